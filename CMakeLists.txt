@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.22)
+project(kernhone VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KERNHONE_TESTS "Build the unit tests (needs cmocka)" OFF)
+option(KERNHONE_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+
+include(cmake/Targets.cmake)
+include(cmake/Dependencies.cmake)
+
+foreach(folder base model run collect toolchain analysis report cli)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+        add_subdirectory(src/${folder})
+    endif()
+endforeach()
+if(LLVM_FOUND AND CUDA_INCLUDE_DIR)
+    foreach(folder device_ir emulator)
+        if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+            add_subdirectory(src/${folder})
+        endif()
+    endforeach()
+else()
+    message(STATUS "Leaving out the emulator: it needs LLVM 22 and CUDA's headers")
+endif()
+
+if(KERNHONE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,44 @@
+# What Kernhone is built from. LLVM and the vendors' parts are optional: without them, the parts
+# that need them are left out, and `kernhone doctor` says so.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw>=0.186 libelf)
+pkg_check_modules(XXHASH REQUIRED libxxhash)
+find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
+if(KERNHONE_TESTS)
+    pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+endif()
+
+# The target kernhone_llvm gives LLVM's headers and its shared library.
+find_program(LLVM_CONFIG NAMES llvm-config-22 llvm-config)
+if(LLVM_CONFIG)
+    execute_process(COMMAND ${LLVM_CONFIG} --cmakedir
+        OUTPUT_VARIABLE llvm_hint OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+find_package(LLVM 22.1 CONFIG QUIET HINTS ${llvm_hint})
+if(LLVM_FOUND)
+    add_library(kernhone_llvm INTERFACE)
+    target_include_directories(kernhone_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+    target_link_libraries(kernhone_llvm INTERFACE LLVM)
+endif()
+
+# NVIDIA's parts come from the user's toolkit, else from the wheels that scripts/setup installs.
+file(GLOB KERNHONE_CUDA_WHEELS ${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/nvidia/cu13)
+find_program(nvcc_on_path nvcc NO_CACHE)
+if(nvcc_on_path)
+    file(REAL_PATH ${nvcc_on_path} nvcc_on_path)
+    get_filename_component(toolkit_on_path ${nvcc_on_path}/../.. ABSOLUTE)
+endif()
+set(cuda_roots $ENV{CUDA_HOME} $ENV{CUDA_PATH} ${toolkit_on_path} /usr/local/cuda
+    ${KERNHONE_CUDA_WHEELS})
+find_path(CUDA_INCLUDE_DIR cuda_runtime_api.h HINTS ${cuda_roots} PATH_SUFFIXES include)
+find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${cuda_roots} PATH_SUFFIXES include)
+find_program(NVCC nvcc HINTS ${cuda_roots} PATH_SUFFIXES bin)
+find_path(SANITIZER_INCLUDE_DIR sanitizer.h HINTS ${cuda_roots}
+    PATH_SUFFIXES compute-sanitizer/include include)
+find_library(SANITIZER_LIBRARY sanitizer-public HINTS ${cuda_roots}
+    PATH_SUFFIXES compute-sanitizer lib)

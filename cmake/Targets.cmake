@@ -1,0 +1,52 @@
+# How every target is compiled and where it goes. The build tree has the layout of an installed
+# one: bin/kernhone, and all that it loads or injects under lib/kernhone/.
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+
+set(KERNHONE_LIBRARY_DIR lib/kernhone)
+
+add_compile_definitions(_GNU_SOURCE)
+include_directories(${PROJECT_SOURCE_DIR}/src)
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wno-format-truncation
+    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>"
+    "$<$<BOOL:${KERNHONE_WERROR}>:-Werror>")
+
+# kernhone_library(NAME SOURCE...): one folder's code, to be linked into others.
+function(kernhone_library name)
+    add_library(${name} STATIC ${ARGN})
+endfunction()
+
+# kernhone_shared_library(NAME FOLDER SOURCE...): a library under lib/kernhone/FOLDER that is loaded
+# into other programs. It must resolve all its symbols, since a driver that fails to load it says
+# nothing, and it exports none from the static libraries inside it.
+function(kernhone_shared_library name folder)
+    add_library(${name} SHARED ${ARGN})
+    set_target_properties(${name} PROPERTIES
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${KERNHONE_LIBRARY_DIR}/${folder}
+        INSTALL_RPATH "$ORIGIN")
+    target_link_options(${name} PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+    install(TARGETS ${name} LIBRARY DESTINATION ${KERNHONE_LIBRARY_DIR}/${folder})
+endfunction()
+
+# kernhone_bundle(FILE FOLDER NAME): puts a copy of someone else's file in lib/kernhone/FOLDER.
+function(kernhone_bundle file folder name)
+    set(copy ${PROJECT_BINARY_DIR}/${KERNHONE_LIBRARY_DIR}/${folder}/${name})
+    configure_file(${file} ${copy} COPYONLY)
+    install(FILES ${copy} DESTINATION ${KERNHONE_LIBRARY_DIR}/${folder})
+endfunction()
+
+# kernhone_test(NAME SOURCES file... LIBRARIES target...): a cmocka program under CTest.
+function(kernhone_test name)
+    cmake_parse_arguments(TEST "" "" "SOURCES;LIBRARIES" ${ARGN})
+    add_executable(test_${name} ${TEST_SOURCES})
+    set_target_properties(test_${name} PROPERTIES BUILD_WITH_INSTALL_RPATH OFF)
+    target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_link_libraries(test_${name} PRIVATE ${TEST_LIBRARIES} PkgConfig::CMOCKA)
+    add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()

@@ -1,0 +1,85 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+static bool read_all(int descriptor, const char *path, size_t limit, struct text *contents,
+                     struct error *error) {
+    char buffer[1 << 14];
+    for (size_t total = 0;;) {
+        ssize_t length = read(descriptor, buffer, sizeof buffer);
+        if (length < 0 && errno == EINTR) continue;
+        if (length < 0) return FAIL_ERRNO(error, "cannot read %s", path);
+        total += (size_t)length;
+        if (total > limit) return FAIL(error, "%s is over the limit of %zu bytes", path, limit);
+        text_add_bytes(contents, buffer, (size_t)length);
+        if (contents->failed) return FAIL_NO_MEMORY(error);
+        if (length == 0) return true;
+    }
+}
+
+bool file_read(const char *path, size_t limit, struct text *contents, struct error *error) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return FAIL_ERRNO(error, "cannot open %s", path);
+    bool done = read_all(descriptor, path, limit, contents, error);
+    close(descriptor);
+    return done;
+}
+
+bool file_write_all(int descriptor, const void *bytes, size_t size) {
+    for (const char *next = bytes; size;) {
+        ssize_t written = write(descriptor, next, size);
+        if (written < 0 && errno == EINTR) continue;
+        if (written < 0) return false;
+        next += written;
+        size -= (size_t)written;
+    }
+    return true;
+}
+
+bool file_replace(const char *path, const void *bytes, size_t size, struct error *error) {
+    char temporary[PATH_MAX + 32];
+    snprintf(temporary, sizeof temporary, "%s.%d.part", path, (int)gettid());
+    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (descriptor < 0) return FAIL_ERRNO(error, "cannot write %s", path);
+    bool done = file_write_all(descriptor, bytes, size);
+    done = close(descriptor) == 0 && done && rename(temporary, path) == 0;
+    if (done) return true;
+    error_set_errno(error, "cannot write %s", path);
+    unlink(temporary);
+    return false;
+}
+
+bool folder_make(const char *path, struct error *error) {
+    char prefix[PATH_MAX];
+    size_t length = strlen(path);
+    if (length >= sizeof prefix) return FAIL(error, "the path %s is too long", path);
+    for (size_t end = 1; end <= length; end++) {
+        if (end < length && path[end] != '/') continue;
+        memcpy(prefix, path, end);
+        prefix[end] = '\0';
+        if (!file_exists(prefix) && mkdir(prefix, 0777) != 0 && errno != EEXIST)
+            return FAIL_ERRNO(error, "cannot make the folder %s", prefix);
+    }
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)status, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path) {
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}

@@ -1,0 +1,1 @@
+kernhone_library(kernhone_model arch.c cost.c)

@@ -1,0 +1,68 @@
+// The rules of the cost model, valid as C, CUDA and HIP. They say which lanes are served together
+// and in what units; the sums across lanes are in cost.c for the host and warp_cost.h for devices.
+#ifndef KERNHONE_MODEL_RULES_H
+#define KERNHONE_MODEL_RULES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#if defined(__CUDACC__) || defined(__HIP__)
+#define RULE static inline __attribute__((host, device, always_inline))
+#else
+#define RULE static inline
+#endif
+
+enum { MAX_LANES = 64, BANK_BYTES = 4 };
+
+// These numbers are part of the spool.
+enum space { SPACE_GLOBAL, SPACE_SHARED, SPACE_LOCAL, SPACE_COUNT };
+enum access { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC, ACCESS_COUNT };
+enum operation {
+    OPERATION_PLAIN,
+    OPERATION_ASYNC_COPY, // one side of cp.async: a global load or a shared store
+    OPERATION_MATRIX,     // ldmatrix or stmatrix: each lane in the mask names a row of 16 bytes
+    OPERATION_BULK_COPY,  // one side of cp.async.bulk: each lane moves one run of bytes
+    OPERATION_COUNT
+};
+
+enum bank_layout { BANKS_NVIDIA, BANKS_GCN, BANKS_CDNA4, BANKS_RDNA };
+
+struct cost_rules {
+    uint8_t wave_size;
+    uint8_t line_shift;  // a global transaction moves 1 << line_shift bytes
+    uint8_t bank_layout; // enum bank_layout
+};
+
+struct cost {
+    uint32_t transactions, ideal;
+};
+
+RULE uint32_t rules_bank_count(struct cost_rules rules, uint32_t access, uint32_t bytes) {
+    return rules.bank_layout == BANKS_CDNA4 && access == ACCESS_LOAD && bytes >= 8 ? 64 : 32;
+}
+
+// The lanes that share one pass through the banks with `lane`, as a mask.
+RULE uint64_t rules_bank_group(struct cost_rules rules, uint32_t access, uint32_t bytes,
+                               uint32_t lane) {
+    uint32_t width = bytes < BANK_BYTES ? BANK_BYTES : bytes;
+    uint32_t lanes = rules_bank_count(rules, access, bytes) * BANK_BYTES / width;
+    if (bytes == 16 && access == ACCESS_LOAD && rules.bank_layout != BANKS_NVIDIA) {
+        // AMD serves a wide load in runs of four lanes, taken from both halves of 32 lanes.
+        uint32_t low = lane % 16, swapped = lane % 32 < 16 ? low : low ^ 4;
+        uint64_t group = (uint64_t)0xf << (swapped & 12) | (uint64_t)0xf0000 << ((swapped & 12) ^ 4);
+        if (lanes == 16)
+            group = (lane % 32 / 4 == 0 || lane % 32 / 4 == 3 || lane % 32 / 4 == 5 ||
+                     lane % 32 / 4 == 6)
+                        ? 0x0ff0f00fu
+                        : 0xf00f0ff0u;
+        return group << (lane & 32);
+    }
+    return (((uint64_t)1 << lanes) - 1) << (lane & ~(lanes - 1));
+}
+
+// Private memory is interleaved by 4-byte words, so that like variables of a wave lie together.
+RULE uint64_t rules_local_address(struct cost_rules rules, uint64_t offset, uint32_t lane) {
+    return (offset / 4 * rules.wave_size + lane) * 4 + offset % 4;
+}
+
+#endif

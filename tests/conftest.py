@@ -1,0 +1,36 @@
+"""Fixtures for the end-to-end tests, and the rule that CI skips nothing it could run."""
+
+import os
+
+import pytest
+
+from harness import Kernhone, gpu_present
+
+ALLOWED_SKIPS = ("needs an NVIDIA GPU", "needs the shared folder")
+
+
+@pytest.fixture(scope="session")
+def cache_home(tmp_path_factory):
+    """One cache for all tests, so that each program is built once."""
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def kernhone(cache_home, tmp_path):
+    """Runs the program in the test's own folder."""
+    return Kernhone(cache_home, tmp_path)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not gpu_present():
+        pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    skipped_in_ci = report.skipped and os.environ.get("CI")
+    if skipped_in_ci and not any(reason in str(report.longrepr) for reason in ALLOWED_SKIPS):
+        report.outcome = "failed"
+        report.longrepr = f"CI may not skip this test: {report.longrepr}"
+    return report

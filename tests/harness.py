@@ -1,0 +1,45 @@
+"""Runs the built program as a user would. KERNHONE_PREFIX names the tree to test."""
+
+import functools
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PREFIX = Path(os.environ.get("KERNHONE_PREFIX", ROOT / "build")).resolve()
+PROGRAM = PREFIX / "bin" / "kernhone"
+
+
+@functools.cache
+def gpu_present():
+    if not shutil.which("nvidia-smi"):
+        return False
+    return b"GPU 0" in subprocess.run(["nvidia-smi", "-L"], capture_output=True).stdout
+
+
+class Kernhone:
+    def __init__(self, cache_home, folder):
+        self.folder = folder
+        self.environment = {**os.environ, "XDG_CACHE_HOME": str(cache_home)}
+
+    def __call__(self, *arguments, status=0, environment=None, timeout=300):
+        """Gives the finished process, having checked its exit status unless that is None."""
+        done = subprocess.run(
+            [PROGRAM, *map(str, arguments)],
+            cwd=self.folder,
+            env={**self.environment, **(environment or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+        assert status in (None, done.returncode), (
+            f"exit status {done.returncode}\n{done.stdout}\n{done.stderr}"
+        )
+        return done
+
+    def json(self, command, *arguments, **options):
+        """Gives the command's JSON document."""
+        return json.loads(self(command, "--format", "json", *arguments, **options).stdout)
