@@ -22,9 +22,9 @@
 
 // Appends one item. False, with the array unchanged, when memory runs out.
 #define ARRAY_PUSH(array, ...)                                                                     \
-    (ARRAY_RESERVE(array, 1) ? ((array)->items[(array)->count] = (__VA_ARGS__), ++(array)->count,  \
-                                true)                                                              \
-                             : false)
+    (ARRAY_RESERVE(array, 1)                                                                       \
+         ? ((array)->items[(array)->count] = (__VA_ARGS__), ++(array)->count, true)                \
+         : false)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared
 #define ARRAY_EACH(item, array)                                                                    \

@@ -142,8 +142,8 @@ static pid_t parent_of(const char *process) {
     struct text status = {0};
     struct error ignored;
     // The line reads "id (name) S parent ...", and the name may hold anything.
-    const char *name_end = file_read(path, 4096, &status, &ignored) ? strrchr(status.bytes, ')')
-                                                                    : NULL;
+    const char *name_end =
+        file_read(path, 4096, &status, &ignored) ? strrchr(status.bytes, ')') : NULL;
     pid_t parent = name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
     text_free(&status);
     return parent;

@@ -44,8 +44,8 @@ char *path_find_program(struct arena *arena, const char *name) {
     if (!folders) folders = "/usr/local/bin:/usr/bin:/bin";
     for (;;) {
         int length = (int)strcspn(folders, ":");
-        char *path = arena_format(arena, "%.*s/%s", length ? length : 1, length ? folders : ".",
-                                  name);
+        char *path =
+            arena_format(arena, "%.*s/%s", length ? length : 1, length ? folders : ".", name);
         if (!path || is_program(path)) return path;
         if (!folders[length]) return NULL;
         folders += length + 1;
@@ -54,11 +54,11 @@ char *path_find_program(struct arena *arena, const char *name) {
 
 bool path_is_vendor_header(const char *path) {
     static const char *const folders[] = {
-        "/usr/include/",    "/include/c++/",     "/lib/clang/",       "/local/cuda/",
-        "/cuda/bin/../",    "-linux/include/",   "/local/cuda-",   "/nvidia/cu1",
-        "/nvidia/cuda_",    "/include/cccl/",    "/include/cub/",     "/include/thrust/",
-        "/include/cuda/std/",   "/include/crt/",     "/opt/rocm",         "/include/hip/",
-        "/triton/language/", "/_inductor/runtime/",
+        "/usr/include/",      "/include/c++/",       "/lib/clang/",   "/local/cuda/",
+        "/cuda/bin/../",      "-linux/include/",     "/local/cuda-",  "/nvidia/cu1",
+        "/nvidia/cuda_",      "/include/cccl/",      "/include/cub/", "/include/thrust/",
+        "/include/cuda/std/", "/include/crt/",       "/opt/rocm",     "/include/hip/",
+        "/triton/language/",  "/_inductor/runtime/",
     };
     for (size_t at = 0; at < COUNT_OF(folders); at++)
         if (strstr(path, folders[at]) && !strstr(path, "/samples/")) return true;

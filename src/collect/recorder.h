@@ -19,6 +19,9 @@ struct recorder;
 // The process's recorder. The first call announces the collector. NULL outside Kernhone.
 struct recorder *recorder_open(enum collector collector);
 
+// Whether --kernel lets this kernel through, for collectors that prepare code before it runs.
+bool recorder_wants_kernel(struct recorder *recorder, const char *symbol);
+
 // What the collector knows of a launch before it runs.
 struct launch_start {
     const char *symbol; // the kernel's mangled name

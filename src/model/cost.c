@@ -107,6 +107,7 @@ const char *access_name(enum access access) {
 }
 
 const char *operation_name(enum operation operation) {
-    static const char *const names[OPERATION_COUNT] = {"plain", "async-copy", "matrix", "bulk-copy"};
+    static const char *const names[OPERATION_COUNT] = {"plain", "async-copy", "matrix",
+                                                       "bulk-copy"};
     return names[operation];
 }

@@ -49,7 +49,8 @@ RULE uint64_t rules_bank_group(struct cost_rules rules, uint32_t access, uint32_
     if (bytes == 16 && access == ACCESS_LOAD && rules.bank_layout != BANKS_NVIDIA) {
         // AMD serves a wide load in runs of four lanes, taken from both halves of 32 lanes.
         uint32_t low = lane % 16, swapped = lane % 32 < 16 ? low : low ^ 4;
-        uint64_t group = (uint64_t)0xf << (swapped & 12) | (uint64_t)0xf0000 << ((swapped & 12) ^ 4);
+        uint64_t group = (uint64_t)0xf << (swapped & 12) | (uint64_t)0xf0000
+                                                               << ((swapped & 12) ^ 4);
         if (lanes == 16)
             group = (lane % 32 / 4 == 0 || lane % 32 / 4 == 3 || lane % 32 / 4 == 5 ||
                      lane % 32 / 4 == 6)

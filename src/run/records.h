@@ -6,6 +6,7 @@
 #ifndef KERNHONE_RUN_RECORDS_H
 #define KERNHONE_RUN_RECORDS_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "model/rules.h"
@@ -14,19 +15,14 @@ enum collector { COLLECTOR_NVIDIA, COLLECTOR_EMULATOR, COLLECTOR_COUNT };
 
 // Each record is a fixed part, then zero-terminated strings, in the order given here.
 enum record_type {
-    RECORD_PROCESS,   // process_record; the program's name
     RECORD_KERNEL,    // kernel_record; symbol, name, arch, device
     RECORD_SITE,      // site_record; file, function
-    RECORD_LAUNCH,    // launch_record, then its site_counts; the open ranges, one a line
-    RECORD_UNPROBED,  // launch_record; the reason
-    RECORD_UNCOUNTED, // launch_record; what the kernel's counts leave out
+    RECORD_TALLY,     // its 64-bit id, then site_counts of site_count_size bytes each
+    RECORD_LAUNCH,    // launch_record; the open ranges, one a line
+    RECORD_UNPROBED,  // the kernel's id; the reason
+    RECORD_UNCOUNTED, // the kernel's id; what its counts leave out
     RECORD_FAULT,     // nothing; the message
     RECORD_TYPE_COUNT
-};
-
-struct process_record {
-    uint32_t process_id;
-    uint32_t collector; // enum collector
 };
 
 // Written at a kernel's first launch, whether or not that is selected.
@@ -52,7 +48,8 @@ struct site_record {
 struct launch_record {
     uint64_t kernel;
     uint64_t number;        // among all launches of the process, from 0
-    uint64_t kernel_number; // among the launches of this kernel
+    uint64_t kernel_number; // among the launches of this kernel, inside --range and not paused
+    uint64_t tally;         // its counts; launches that counted the same share them
     uint32_t grid[3], block[3];
 };
 
@@ -69,5 +66,10 @@ struct site_count {
     uint64_t requests, transactions, ideal;
     struct pattern worst;
 };
+
+// In a tally, a count with no pattern ends before the addresses.
+static inline size_t site_count_size(const struct site_count *count) {
+    return count->worst.lane_mask ? sizeof *count : offsetof(struct site_count, worst.addresses);
+}
 
 #endif

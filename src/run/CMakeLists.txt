@@ -1,0 +1,2 @@
+kernhone_library(kernhone_spool spool.c)
+target_link_libraries(kernhone_spool PUBLIC kernhone_base)
