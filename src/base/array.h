@@ -28,7 +28,7 @@
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared
 #define ARRAY_EACH(item, array)                                                                    \
-    for (__typeof__(&(array)->items[0]) item = (array)->items;                                     \
+    for (__typeof__(*(array)->items) *item = (array)->items;                                       \
          item && item < (array)->items + (array)->count; item++)
 // NOLINTEND(bugprone-macro-parentheses)
 
