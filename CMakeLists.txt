@@ -11,7 +11,7 @@ endif()
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 
-foreach(folder base model run collect toolchain analysis report cli)
+foreach(folder base model run collect toolchain analysis report learn/bridge learn/embed cli)
     if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
         add_subdirectory(src/${folder})
     endif()
@@ -25,6 +25,13 @@ if(LLVM_FOUND AND CUDA_INCLUDE_DIR)
 else()
     message(STATUS "Leaving out the emulator: it needs LLVM 22 and CUDA's headers")
 endif()
+
+# The program finds its Python side under lib/kernhone/python, in the build tree too.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${KERNHONE_LIBRARY_DIR})
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/${KERNHONE_LIBRARY_DIR}/python
+    SYMBOLIC)
+install(DIRECTORY python DESTINATION ${KERNHONE_LIBRARY_DIR} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY include/kernhone DESTINATION include)
 
 if(KERNHONE_TESTS)
     enable_testing()

@@ -12,7 +12,7 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(KERNHONE_LIBRARY_DIR lib/kernhone)
 
 add_compile_definitions(_GNU_SOURCE)
-include_directories(${PROJECT_SOURCE_DIR}/src)
+include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wno-format-truncation
     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>"
     "$<$<BOOL:${KERNHONE_WERROR}>:-Werror>")

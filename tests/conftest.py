@@ -6,7 +6,7 @@ import pytest
 
 from harness import Kernhone, gpu_present
 
-ALLOWED_SKIPS = ("needs an NVIDIA GPU", "needs the shared folder")
+ALLOWED_SKIPS = ("needs an NVIDIA GPU", "needs TensorFlow", "needs the shared folder")
 
 
 @pytest.fixture(scope="session")

@@ -27,6 +27,10 @@ void error_set_kind(struct error *error, enum error_kind kind, const char *forma
 // Sets the error, and appends ": " and the description of errno.
 void error_set_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
+// Hands the message to a caller of the public API, who may have passed NULL.
+struct kernhone_error;
+void error_publish(const struct error *error, struct kernhone_error *public_error);
+
 // The same as expressions that are false, for `return FAIL(error, "...");`.
 #define FAIL(error, ...) (error_set(error, __VA_ARGS__), false)
 #define FAIL_USAGE(error, ...) (error_set_kind(error, ERROR_USAGE, __VA_ARGS__), false)

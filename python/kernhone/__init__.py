@@ -1,0 +1,1 @@
+"""Kernhone's Python side."""

@@ -1,0 +1,23 @@
+set(rows "")
+foreach(command memory report cc embed train aot devices doctor)
+    file(GLOB present CONFIGURE_DEPENDS ${command}.c)
+    if(present)
+        string(APPEND rows " ROW(${command})")
+    endif()
+endforeach()
+file(CONFIGURE OUTPUT present_commands.h CONTENT "#define COMMANDS(ROW)${rows}\n")
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(kernhone ${sources})
+target_include_directories(kernhone PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(kernhone PRIVATE KERNHONE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(kernhone PRIVATE kernhone_report kernhone_collect dl Threads::Threads
+    $<TARGET_NAME_IF_EXISTS:kernhone_analysis> $<TARGET_NAME_IF_EXISTS:kernhone_toolchain>)
+set_target_properties(kernhone PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS kernhone RUNTIME DESTINATION bin)
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+foreach(name kernhone-cc kernhone-c++)
+    file(CREATE_LINK kernhone ${PROJECT_BINARY_DIR}/bin/${name} SYMBOLIC)
+    install(FILES ${PROJECT_BINARY_DIR}/bin/${name} DESTINATION bin)
+endforeach()

@@ -1,0 +1,17 @@
+// Commands that are written in Python.
+#ifndef KERNHONE_CLI_PYTHON_H
+#define KERNHONE_CLI_PYTHON_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+// The interpreter: KERNHONE_PYTHON, else the one of the environment that Kernhone was built beside
+// or installed into, else python3 in PATH. NULL, with an error, if there is none.
+const char *python_find(struct arena *arena, struct error *error);
+
+// Becomes `python -m MODULE WORDS...`, with Kernhone's package in reach and KERNHONE_PROGRAM naming
+// this program. `words` ends with NULL. It returns only on failure, with STATUS_ERROR.
+int python_run(struct arena *arena, const char *module, const char *const *words,
+               struct error *error);
+
+#endif

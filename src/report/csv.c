@@ -1,0 +1,72 @@
+#include "report/csv.h"
+
+#include <string.h>
+
+#include "base/array.h"
+#include "base/unicode.h"
+
+void csv_write_text(FILE *file, const char *string) {
+    struct text cell = {0};
+    const char *first = string + strspn(string, " \t\r\n");
+    if (*first && strchr("=+-@", *first)) text_add(&cell, "'");
+    unicode_add_harmless(&cell, string, "\n");
+    const char *next = text_string(&cell);
+    if (!strpbrk(next, ",;\"\n")) {
+        fputs(next, file);
+    } else {
+        fputc('"', file);
+        for (; *next; next++) {
+            if (*next == '"') fputc('"', file);
+            fputc(*next, file);
+        }
+        fputc('"', file);
+    }
+    text_free(&cell);
+}
+
+// Null is an empty cell, and a list of texts is one cell.
+static void write_cell(FILE *file, const json_t *value) {
+    if (json_is_string(value)) {
+        csv_write_text(file, json_string_value(value));
+    } else if (json_is_array(value)) {
+        struct text joined = {0};
+        for (size_t at = 0; at < json_array_size(value); at++) {
+            const json_t *item = json_array_get(value, at);
+            if (json_is_string(item))
+                text_format(&joined, "%s%s", at ? "; " : "", json_string_value(item));
+            else
+                text_format(&joined, "%s%.12g", at ? " " : "", json_number_value(item));
+        }
+        csv_write_text(file, text_string(&joined));
+        text_free(&joined);
+    } else if (value && !json_is_null(value)) {
+        json_dumpf(value, file, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
+    }
+}
+
+static void write_rows(FILE *file, const struct csv_layout *layout, const json_t **path,
+                       int depth) {
+    const char *inner = layout->arrays[depth];
+    if (inner && (depth == 0 || document_get_size(path[depth], inner))) {
+        DOCUMENT_EACH (item, path[depth], inner) {
+            path[depth + 1] = item;
+            write_rows(file, layout, path, depth + 1);
+        }
+        return;
+    }
+    for (const struct csv_column *column = layout->columns; column->title; column++) {
+        if (column != layout->columns) fputc(',', file);
+        if (column->depth <= depth)
+            write_cell(file, json_object_get(path[column->depth],
+                                             column->key ? column->key : column->title));
+    }
+    fputc('\n', file);
+}
+
+void report_csv(FILE *file, const json_t *document, const struct csv_layout *layout) {
+    for (const struct csv_column *column = layout->columns; column->title; column++)
+        fprintf(file, "%s%s", column == layout->columns ? "" : ",", column->title);
+    fputc('\n', file);
+    const json_t *path[COUNT_OF(layout->arrays)] = {document};
+    write_rows(file, layout, path, 0);
+}

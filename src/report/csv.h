@@ -1,0 +1,29 @@
+// CSV as RFC 4180 has it, in UTF-8, safe to open in a spreadsheet.
+#ifndef KERNHONE_REPORT_CSV_H
+#define KERNHONE_REPORT_CSV_H
+
+#include <stdio.h>
+
+#include "base/document.h"
+
+// One cell of text, quoted if need be. Text that a spreadsheet would take for a formula gets an
+// apostrophe in front.
+void csv_write_text(FILE *file, const char *string);
+
+// A column shows one member of the document (depth 0), of an item of its first array (1), and so
+// on.
+struct csv_column {
+    const char *title;
+    int depth;
+    const char *key; // NULL for the title
+};
+
+// A row for each item of the innermost array. An item with nothing inside still gets a row.
+struct csv_layout {
+    const char *arrays[3];            // keys of the nested arrays, ending with NULL
+    const struct csv_column *columns; // ending with a NULL title
+};
+
+void report_csv(FILE *file, const json_t *document, const struct csv_layout *layout);
+
+#endif
