@@ -15,7 +15,8 @@ target_link_libraries(kernhone-bridge PRIVATE kernhone_bridge_parts)
 
 pkg_check_modules(NGHTTP2 IMPORTED_TARGET libnghttp2)
 pkg_check_modules(PROTOBUF IMPORTED_TARGET protobuf>=3.12)
-if(NGHTTP2_FOUND AND PROTOBUF_FOUND)
+find_file(PROTOBUF_PARSER google/protobuf/compiler/parser.h HINTS ${PROTOBUF_INCLUDEDIR})
+if(NGHTTP2_FOUND AND PROTOBUF_FOUND AND PROTOBUF_PARSER)
     file(READ ${native}/bridge.proto bridge_proto)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${native}/bridge.proto)
     file(CONFIGURE OUTPUT bridge_proto.h @ONLY
@@ -29,7 +30,7 @@ if(NGHTTP2_FOUND AND PROTOBUF_FOUND)
     target_link_libraries(kernhone-bridge-grpc PRIVATE kernhone_bridge_grpc_parts)
     add_dependencies(kernhone-bridge kernhone-bridge-grpc)
 else()
-    message(STATUS "Leaving out the gRPC runner: it needs libnghttp2-dev and libprotobuf-dev")
+    message(STATUS "Leaving out the gRPC runner: it needs libnghttp2-dev and libprotoc-dev")
 endif()
 
 # A copy of ONNX Runtime, from its makers' wheel, lets the installed tree move.

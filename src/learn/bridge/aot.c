@@ -30,8 +30,10 @@ static bool open_aot(void *state, const struct settings *settings, struct error 
     if (!model)
         return FAIL(error, "this is not a library from `kernhone aot SAVED_MODEL`: %s", dlerror());
     if (model->version != COMPILED_MODEL_VERSION)
-        return FAIL(error, "the library has version %u, and this Kernhone reads version %d: run "
-                           "`kernhone aot` again", model->version, COMPILED_MODEL_VERSION);
+        return FAIL(error,
+                    "the library has version %u, and this Kernhone reads version %d: run "
+                    "`kernhone aot` again",
+                    model->version, COMPILED_MODEL_VERSION);
     if (!(aot->instances = ARENA_NEW(&aot->arena, struct instance, model->agent_count + 1)))
         return FAIL_NO_MEMORY(error);
     aot->model = model;

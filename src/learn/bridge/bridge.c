@@ -156,7 +156,8 @@ static bool choose(struct kernhone_bridge *bridge, struct question *question, co
                    size_t *action, float *scores, struct error *error) {
     size_t count = question->count, best = 0;
     if (count > bridge->settings.limit / sizeof *scores)
-        return FAIL(error, "%zu scores are larger than the limit; raise it with limit=BYTES", count);
+        return FAIL(error, "%zu scores are larger than the limit; raise it with limit=BYTES",
+                    count);
     while (best < count && allowed && !allowed[best]) best++;
     if (best == count) return FAIL(error, "there is no action to choose from");
     if (!scores && !(scores = room_make(&bridge->scores, count * sizeof *scores, error)))
@@ -168,8 +169,10 @@ static bool choose(struct kernhone_bridge *bridge, struct question *question, co
         if (!score_one_action(tensor_integer(&advice, 0), count, allowed, scores, error))
             return false;
     } else if (advice.count != count) {
-        return FAIL(error, "the advice has %zu values, but the compiler takes %zu scores or one "
-                           "integer", advice.count, count);
+        return FAIL(error,
+                    "the advice has %zu values, but the compiler takes %zu scores or one "
+                    "integer",
+                    advice.count, count);
     } else if (!convert_advice(&advice, KERNHONE_FLOAT32, scores, error)) {
         return false;
     }

@@ -22,7 +22,7 @@ static bool check_name(const struct features *features, const char *name, uint64
         return FAIL(error, "a name is 1 to %d characters of printable ASCII, without \" and \\",
                     LONGEST_NAME);
     if (strcmp(name, "agent") == 0) return FAIL(error, "that name is kept for the agent's");
-    ARRAY_EACH(other, &features->stored)
+    ARRAY_EACH (other, &features->stored)
         if (other->name_hash == hash && strcmp(features->bytes.bytes + other->name_at, name) == 0)
             return FAIL(error, "it was put twice");
     return true;

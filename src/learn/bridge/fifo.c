@@ -116,7 +116,8 @@ bool fifos_receive(const struct fifos *fifos, struct text *frame, size_t limit,
         if (count < 0 && (errno == EAGAIN || errno == EINTR)) continue;
         if (count < 0) return FAIL_ERRNO(error, "cannot read from the peer");
         if (count == 0)
-            return FAIL(error, "%s", received ? "the peer closed its pipes in mid-answer" : peer_gone);
+            return FAIL(error, "%s",
+                        received ? "the peer closed its pipes in mid-answer" : peer_gone);
         received += (size_t)count;
         if (expected || received < FRAME_HEADER_SIZE) continue;
         uint64_t size;

@@ -54,8 +54,8 @@ static void write_question(const struct question *question, struct text *frame) 
     text_add(frame, "\n");
 }
 
-// A lone integer comes in 4 or 8 bytes, as the peer likes. Where those could also be all the scores,
-// they are an action's number only if they would make a denormal first score and no other.
+// A lone integer comes in 4 or 8 bytes, as the peer likes. Where those could also be all the
+// scores, they are an action's number only if they would make a denormal first score and no other.
 static enum kernhone_type guess_type(const struct question *question, const char *bytes,
                                      size_t size) {
     if (question->want == WANT_CHOICE) {

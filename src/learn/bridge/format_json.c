@@ -186,8 +186,10 @@ static bool read_answer(const struct question *question, const char *bytes, size
     bool found = false;
     room->failed = false;
     if (!take_object(&reader, &found))
-        return FAIL(error, "the answer is not JSON of the form {\"out\": NUMBERS or TEXT}: see byte "
-                           "%td of %zu", reader.at - bytes, size);
+        return FAIL(error,
+                    "the answer is not JSON of the form {\"out\": NUMBERS or TEXT}: see byte "
+                    "%td of %zu",
+                    reader.at - bytes, size);
     if (!found) return FAIL(error, "the answer has no key \"out\"");
     if (room->failed) return FAIL_NO_MEMORY(error);
     *advice = (struct tensor){

@@ -97,7 +97,8 @@ static bool describe(struct onnx_runner *onnx, struct model *model, struct error
     if (!model->inputs || !model->input_values) return FAIL_NO_MEMORY(error);
     for (size_t at = 0; at < model->input_count; at++)
         if (!read_input(onnx, model->session, at, &model->inputs[at], error))
-            return FAIL(error, "the model's input '%s': %s", model->input_names[at], error->message);
+            return FAIL(error, "the model's input '%s': %s", model->input_names[at],
+                        error->message);
     return true;
 }
 
@@ -120,13 +121,12 @@ static struct model *find_model(struct onnx_runner *onnx, const char *agent, str
         error_set(error, "the question names no agent, so the runner must name a model's file");
         return NULL;
     }
-    ARRAY_EACH(model, &onnx->models)
+    ARRAY_EACH (model, &onnx->models)
         if (strcmp(model->agent, agent) == 0) return model;
     struct text path = {0};
     text_format(&path, "%s/%s.onnx", onnx->settings->target, agent);
-    bool loaded = file_exists(text_string(&path))
-                      ? load_model(onnx, path.bytes, agent, error)
-                      : FAIL(error, "the folder has no %s.onnx", agent);
+    bool loaded = file_exists(text_string(&path)) ? load_model(onnx, path.bytes, agent, error)
+                                                  : FAIL(error, "the folder has no %s.onnx", agent);
     text_free(&path);
     return loaded ? &onnx->models.items[onnx->models.count - 1] : NULL;
 }
@@ -161,7 +161,8 @@ static bool bind_input(struct onnx_runner *onnx, struct model *model, size_t ind
     static const int64_t free_shape[TENSOR_MOST_DIMENSIONS] = {-1, -1, -1, -1, -1, -1, -1, -1};
     int64_t shape[TENSOR_MOST_DIMENSIONS];
     const void *values = tensor_as(feature, input->type, &input->room, error);
-    if (!values || !tensor_fit(feature, rank, input->rank ? input->shape : free_shape, shape, error))
+    if (!values ||
+        !tensor_fit(feature, rank, input->rank ? input->shape : free_shape, shape, error))
         return FAIL(error, "the feature '%s': %s", feature->name, error->message);
     return CALL(CreateTensorWithDataAsOrtValue, onnx->memory, values,
                 feature->count * type_size(input->type), shape, rank, elements[input->type],
@@ -198,7 +199,7 @@ static bool ask_onnx(void *state, const struct question *question, struct answer
 static void close_onnx(void *state) {
     struct onnx_runner *onnx = state;
     if (onnx->output) onnx->api.ReleaseValue(onnx->output);
-    ARRAY_EACH(model, &onnx->models) {
+    ARRAY_EACH (model, &onnx->models) {
         for (size_t at = 0; at < model->input_count; at++) text_free(&model->inputs[at].room);
         onnx->api.ReleaseSession(model->session);
     }

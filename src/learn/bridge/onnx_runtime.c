@@ -47,8 +47,10 @@ bool onnx_runtime_load(struct onnx_runtime *runtime, struct error *error) {
         void *const *(*GetApi)(uint32_t version);
     } *(*get_base)(void) = library ? dlsym(library, "OrtGetApiBase") : NULL;
     if (!get_base)
-        return FAIL(error, "ONNX Runtime is missing: `pip install onnxruntime`, and set "
-                           "KERNHONE_ONNXRUNTIME to its capi/libonnxruntime.so.* (%s)", dlerror());
+        return FAIL(error,
+                    "ONNX Runtime is missing: `pip install onnxruntime`, and set "
+                    "KERNHONE_ONNXRUNTIME to its capi/libonnxruntime.so.* (%s)",
+                    dlerror());
     void *const *table = get_base()->GetApi(API_VERSION);
     if (!table) return FAIL(error, "this ONNX Runtime is too old: `pip install -U onnxruntime`");
 #define ONNX_TAKE(place, result, name, parameters) runtime->name = table[place];

@@ -23,8 +23,8 @@ static bool open_pipe(void *state, const struct settings *settings, struct error
 
 static bool exchange(struct pipe_runner *pipe, struct error *error) {
     struct deadline deadline = deadline_after(pipe->settings->timeout_seconds);
-    return (pipe->fifos.out >= 0 ||
-            fifos_open(&pipe->fifos, pipe->in_path.bytes, pipe->out_path.bytes, &deadline, error)) &&
+    return (pipe->fifos.out >= 0 || fifos_open(&pipe->fifos, pipe->in_path.bytes,
+                                               pipe->out_path.bytes, &deadline, error)) &&
            fifos_send(&pipe->fifos, &pipe->frame, &deadline, error) &&
            fifos_receive(&pipe->fifos, &pipe->frame, pipe->settings->limit, &deadline, error);
 }
@@ -39,9 +39,9 @@ static bool ask_pipe(void *state, const struct question *question, struct answer
     if (frame->failed) return FAIL_NO_MEMORY(error);
     if (!question_fits(pipe->settings, frame->length - FRAME_HEADER_SIZE, error)) return false;
     answer->lost = !exchange(pipe, error);
-    return !answer->lost &&
-           pipe->format->read(question, frame->bytes + FRAME_HEADER_SIZE,
-                              frame->length - FRAME_HEADER_SIZE, &pipe->room, &answer->advice, error);
+    return !answer->lost && pipe->format->read(question, frame->bytes + FRAME_HEADER_SIZE,
+                                               frame->length - FRAME_HEADER_SIZE, &pipe->room,
+                                               &answer->advice, error);
 }
 
 static void close_pipe(void *state) {

@@ -26,13 +26,15 @@ const struct runner *runner_load_grpc(struct error *error) {
     const char *path = runner_own_file(&arena, "libkernhone-bridge-grpc.so", error);
     if (path && !file_exists(path)) {
         error_set(error, "the gRPC runner was not built: install nghttp2 and protobuf (Debian: "
-                         "libnghttp2-dev libprotobuf-dev) and build Kernhone again");
+                         "libnghttp2-dev libprotoc-dev) and build Kernhone again");
     } else if (path) {
         // Never unloaded: protobuf keeps tables for the life of the process.
         void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
         if (!library || !(runner = dlsym(library, "kernhone_runner_grpc")))
-            error_set(error, "the gRPC runner needs the libraries of nghttp2 and protobuf (Debian: "
-                             "libnghttp2-dev libprotobuf-dev): %s", dlerror());
+            error_set(error,
+                      "the gRPC runner needs the libraries of nghttp2 and protobuf (Debian: "
+                      "libnghttp2-dev libprotobuf-dev): %s",
+                      dlerror());
     }
     arena_release(&arena);
     return runner;
@@ -40,7 +42,8 @@ const struct runner *runner_load_grpc(struct error *error) {
 
 bool question_fits(const struct settings *settings, size_t size, struct error *error) {
     return size <= settings->limit ||
-           FAIL(error, "the question takes %zu bytes, over the limit of %zu", size, settings->limit);
+           FAIL(error, "the question takes %zu bytes, over the limit of %zu", size,
+                settings->limit);
 }
 
 size_t question_own_features(const struct question *question) {

@@ -65,7 +65,7 @@ void settings_free(struct settings *settings) {
 }
 
 bool settings_allow(const struct settings *settings, const char *const *keys, struct error *error) {
-    ARRAY_EACH(setting, &settings->others) {
+    ARRAY_EACH (setting, &settings->others) {
         const char *const *key = keys;
         while (*key && strcmp(*key, setting->key) != 0) key++;
         if (*key) continue;
@@ -79,7 +79,7 @@ bool settings_allow(const struct settings *settings, const char *const *keys, st
 
 const char *settings_value(const struct settings *settings, const char *key) {
     const char *value = NULL;
-    ARRAY_EACH(setting, &settings->others)
+    ARRAY_EACH (setting, &settings->others)
         if (strcmp(setting->key, key) == 0) value = setting->value;
     return value;
 }

@@ -72,9 +72,9 @@ static int status_number(const char *value) {
     return digits && digits < 4 && !value[digits] ? (int)strtol(value, NULL, 10) : GRPC_NO_STATUS;
 }
 
-static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name_bytes,
-                     size_t name_size, const uint8_t *value_bytes, size_t value_size, uint8_t flags,
-                     void *context) {
+static int on_header(nghttp2_session *session, const nghttp2_frame *frame,
+                     const uint8_t *name_bytes, size_t name_size, const uint8_t *value_bytes,
+                     size_t value_size, uint8_t flags, void *context) {
     (void)session, (void)name_size, (void)value_size, (void)flags;
     struct call *call = &((struct connection *)context)->call;
     const char *name = (const char *)name_bytes, *value = (const char *)value_bytes;

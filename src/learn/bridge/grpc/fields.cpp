@@ -1,5 +1,7 @@
 #include "learn/bridge/grpc/fields.hpp"
 
+#include <google/protobuf/reflection.h>
+
 #include <charconv>
 #include <limits>
 #include <stdexcept>
@@ -129,7 +131,8 @@ bool field_write(Message &message, const std::string &path, const tensor &featur
                                 " has no field '" + name + "'");
         const Reflection *reflection = holder->GetReflection();
         int size = field->is_repeated() ? reflection->FieldSize(*holder, field) : 0;
-        int place = field->is_repeated() && path[at] == '[' ? take_place(path, at, field, size) : -1;
+        int place =
+            field->is_repeated() && path[at] == '[' ? take_place(path, at, field, size) : -1;
         if (at == path.size() && (place < 0 || place == size)) {
             write_values(*holder, field, feature);
             return true;

@@ -11,7 +11,8 @@
 
 // False if the message has no field of the name that `path` starts with. A message in a list is
 // added by naming the next place: "nodes[0].weight", then "nodes[1].weight".
-bool field_write(google::protobuf::Message &message, const std::string &path, const tensor &feature);
+bool field_write(google::protobuf::Message &message, const std::string &path,
+                 const tensor &feature);
 
 // The values are kept in `room`.
 tensor field_read(const google::protobuf::Message &message,

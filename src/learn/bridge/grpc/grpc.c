@@ -29,19 +29,31 @@ static bool open_grpc(void *state, const struct settings *settings, struct error
         return FAIL(error, "method and output go with proto=FILE");
     if (!(grpc->service = service_open(&choice, error))) return false;
     endpoint->path = service_path(grpc->service);
-    bool names_host = !endpoint->address.path && settings->target[0] != ':' &&
-                      strchr(settings->target, ':');
+    bool names_host =
+        !endpoint->address.path && settings->target[0] != ':' && strchr(settings->target, ':');
     endpoint->authority = names_host ? settings->target : "localhost";
     endpoint->limit = settings->limit;
     return !grpc->is_server || server_open(&grpc->server, endpoint, error);
 }
 
 static bool check_status(const struct call *call, struct error *error) {
-    static const char *const names[] = {
-        "OK", "CANCELLED", "UNKNOWN", "INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "NOT_FOUND",
-        "ALREADY_EXISTS", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION",
-        "ABORTED", "OUT_OF_RANGE", "UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS",
-        "UNAUTHENTICATED"};
+    static const char *const names[] = {"OK",
+                                        "CANCELLED",
+                                        "UNKNOWN",
+                                        "INVALID_ARGUMENT",
+                                        "DEADLINE_EXCEEDED",
+                                        "NOT_FOUND",
+                                        "ALREADY_EXISTS",
+                                        "PERMISSION_DENIED",
+                                        "RESOURCE_EXHAUSTED",
+                                        "FAILED_PRECONDITION",
+                                        "ABORTED",
+                                        "OUT_OF_RANGE",
+                                        "UNIMPLEMENTED",
+                                        "INTERNAL",
+                                        "UNAVAILABLE",
+                                        "DATA_LOSS",
+                                        "UNAUTHENTICATED"};
     if (call->status == GRPC_OK) return true;
     if (call->status == GRPC_NO_STATUS || (size_t)call->status >= COUNT_OF(names))
         return FAIL(error, "the peer answered with no gRPC status (HTTP %d)", call->http_status);

@@ -74,7 +74,8 @@ const protobuf::FileDescriptor *add(protobuf::DescriptorPool &pool,
                                     protobuf::FileDescriptorProto file, int depth) {
     if (depth == deepest_import) throw runtime_error(name + ": its imports go round in a circle");
     for (const auto &import : file.dependency())
-        if (!pool.FindFileByName(import)) add(pool, folder, import, read(folder, import), depth + 1);
+        if (!pool.FindFileByName(import))
+            add(pool, folder, import, read(folder, import), depth + 1);
     file.set_name(name);
     Faults faults;
     const protobuf::FileDescriptor *built = pool.BuildFileCollectingErrors(file, &faults);
@@ -109,7 +110,8 @@ const protobuf::MethodDescriptor *schema_find_method(const protobuf::FileDescrip
     }
     if (matching.size() == 1) return matching[0];
     if (!name && all.size() == 1) return all[0];
-    throw runtime_error(std::string(file->name()) + (all.empty()
-                            ? " has no unary method"
-                            : " has no one method '" + wanted + "'; set method= to one of" + listing));
+    throw runtime_error(
+        std::string(file->name()) +
+        (all.empty() ? " has no unary method"
+                     : " has no one method '" + wanted + "'; set method= to one of" + listing));
 }

@@ -77,7 +77,8 @@ static bool await_call(struct connection *peer, const struct endpoint *endpoint,
 static bool still_waiting(struct connection *peer, struct error *error) {
     int32_t stream = peer->call.stream;
     return connection_receive(peer, error) &&
-           (peer->call.stream == stream || FAIL(error, "the peer gave up waiting for the question"));
+           (peer->call.stream == stream ||
+            FAIL(error, "the peer gave up waiting for the question"));
 }
 
 const struct call *server_exchange(struct server *server, const struct endpoint *endpoint,
@@ -94,8 +95,8 @@ void server_close(struct server *server, const struct endpoint *endpoint) {
     stop_listening(server, endpoint);
     if (!server->peer) return;
     struct error ignored;
-    bool answered =
-        server->peer->call.complete && connection_respond(server->peer, &(struct text){0}, &ignored);
+    bool answered = server->peer->call.complete &&
+                    connection_respond(server->peer, &(struct text){0}, &ignored);
     struct deadline deadline = deadline_after(answered ? goodbye_seconds : 0);
     connection_leave(server->peer, &deadline);
 }

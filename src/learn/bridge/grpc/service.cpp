@@ -1,6 +1,7 @@
 #include "learn/bridge/grpc/service.h"
 
 #include <google/protobuf/dynamic_message.h>
+#include <google/protobuf/reflection.h>
 
 #include <memory>
 #include <stdexcept>
@@ -73,9 +74,11 @@ tensor read_own(const protobuf::Message &message, std::string &room) {
     advice.type = static_cast<kernhone_type>(number);
     advice.count = 1;
     bool too_many = false;
-    for (uint64_t size : reflection->GetRepeatedFieldRef<uint64_t>(message, type->field(TENSOR_SHAPE)))
+    for (uint64_t size :
+         reflection->GetRepeatedFieldRef<uint64_t>(message, type->field(TENSOR_SHAPE)))
         too_many |= __builtin_mul_overflow(advice.count, size, &advice.count);
-    if (too_many || advice.count > room.size() || advice.count * type_size(advice.type) != room.size())
+    if (too_many || advice.count > room.size() ||
+        advice.count * type_size(advice.type) != room.size())
         throw runtime_error("the advice's shape does not fit its " + std::to_string(room.size()) +
                             " bytes");
     return advice;
@@ -97,7 +100,8 @@ void write_fields(protobuf::Message &question, const tensor *features, size_t co
     if (any) return;
     const protobuf::Descriptor *type = question.GetDescriptor();
     if (own_count != 1 || type->field_count() != 1)
-        throw runtime_error("no feature is named after a field of " + std::string(type->full_name()));
+        throw runtime_error("no feature is named after a field of " +
+                            std::string(type->full_name()));
     write_feature(question, std::string(type->field(0)->name()), features[0]);
 }
 

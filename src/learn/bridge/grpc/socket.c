@@ -28,7 +28,8 @@ bool address_parse(struct address *address, const char *string, struct error *er
     size_t length = colon ? (size_t)(colon - string) : 0;
     if (port[strspn(port, "0123456789")] || number < 1 || number > UINT16_MAX ||
         length >= sizeof address->host)
-        return FAIL(error, "an address is PORT, HOST:PORT or unix:PATH, with a port from 1 to 65535");
+        return FAIL(error,
+                    "an address is PORT, HOST:PORT or unix:PATH, with a port from 1 to 65535");
     snprintf(address->port, sizeof address->port, "%ld", number);
     size_t bracketed = length > 2 && string[0] == '[' && string[length - 1] == ']';
     if (length)
@@ -104,7 +105,8 @@ int socket_connect(const struct address *address, bool patient, struct deadline 
     bool may_come_up;
     do {
         may_come_up = false;
-        for (struct addrinfo *place = places.first; place && descriptor < 0; place = place->ai_next) {
+        for (struct addrinfo *place = places.first; place && descriptor < 0;
+             place = place->ai_next) {
             if ((descriptor = connect_to(place, deadline)) >= 0) break;
             may_come_up |= errno == ECONNREFUSED || errno == ENOENT || errno == EAGAIN;
             error_set_errno(error, "cannot reach the server");
@@ -120,7 +122,8 @@ static int listen_at(const struct addrinfo *place) {
     int descriptor = socket(place->ai_family, SOCK_STREAM | SOCKET_FLAGS, 0);
     if (descriptor < 0) return -1;
     setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    if (bind(descriptor, place->ai_addr, place->ai_addrlen) != 0 || listen(descriptor, BACKLOG) != 0)
+    if (bind(descriptor, place->ai_addr, place->ai_addrlen) != 0 ||
+        listen(descriptor, BACKLOG) != 0)
         return give_up(descriptor, errno);
     return descriptor;
 }
