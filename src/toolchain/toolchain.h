@@ -32,6 +32,13 @@ bool toolchain_vendor(const char *const *sources, enum vendor *vendor, struct er
 bool toolchain_build(const struct build_request *request, struct arena *arena,
                      struct build_result *result, struct text *diagnostics, struct error *error);
 
+// The clang command that writes one source's bitcode to `output`, which may be "-": host code for C
+// and C++, device code for CUDA and HIP. Of the request it uses the flags, the compiler and the
+// architecture, which may be NULL; it adds no -O or -g. It ends with NULL and lives in the arena.
+const char *const *toolchain_ir_command(const struct build_request *request, const char *source,
+                                        const char *output, struct arena *arena,
+                                        struct error *error);
+
 // For `doctor`: whether such a build could work here. If so, `found` names the compiler and the
 // headers; if not, the error says what is missing and how to get it.
 bool toolchain_check(enum vendor vendor, bool for_emulator, struct text *found,

@@ -1,0 +1,23 @@
+kernhone_library(kernhone_toolchain
+    cache.c depfile.c driver.c embed.c invocation.c language.c toolchain.c tools.c words.c)
+target_link_libraries(kernhone_toolchain PUBLIC kernhone_model kernhone_base)
+
+# What Kernhone was built with is the last resort when the user has no compiler or headers.
+find_path(HIP_INCLUDE_DIR hip/hip_runtime_api.h
+    HINTS $ENV{ROCM_PATH} $ENV{HIP_PATH} /opt/rocm PATH_SUFFIXES include)
+foreach(kit CUDA HIP)
+    if(${kit}_INCLUDE_DIR)
+        get_filename_component(${kit}_root ${${kit}_INCLUDE_DIR} DIRECTORY)
+    endif()
+endforeach()
+list(POP_BACK KERNHONE_CUDA_WHEELS wheels_root)
+set_property(SOURCE tools.c PROPERTY COMPILE_DEFINITIONS
+    LLVM_RELEASE="22"
+    BUILT_WITH_LLVM="${LLVM_TOOLS_BINARY_DIR}"
+    BUILT_WITH_CUDA="${CUDA_root}"
+    BUILT_WITH_WHEELS="${wheels_root}"
+    BUILT_WITH_HIP="${HIP_root}")
+
+foreach(header prelude.h relocatable.h)
+    kernhone_bundle(${CMAKE_CURRENT_SOURCE_DIR}/include/${header} include ${header})
+endforeach()
