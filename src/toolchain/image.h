@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #define IMAGE_MAGIC 0x0B17C0DEu
+#define IMAGE_VERSION 0
 
 struct image_header {
     uint32_t magic, version;

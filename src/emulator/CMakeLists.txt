@@ -1,0 +1,6 @@
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/engine/CMakeLists.txt)
+    add_subdirectory(engine)
+endif()
+if(TARGET kernhone_engine)
+    add_subdirectory(runtime)
+endif()

@@ -1,0 +1,63 @@
+#include "emulator/runtime/work.h"
+
+#include "emulator/runtime/graphs.h"
+#include "emulator/runtime/streams.h"
+
+enum status work_check(const struct work *work) {
+    switch (work->kind) {
+    case WORK_LAUNCH: return launch_check(&work->launch);
+    case WORK_COPY: return memory_check_copy(&work->copy);
+    case WORK_FILL: return memory_check_fill(&work->fill);
+    case WORK_HOST_CALL: return VALID(work->call.function);
+    case WORK_GRAPH: return graph_check(work->graph, GRAPH_ANY);
+    case WORK_RECORD_EVENT:
+    case WORK_AWAIT_EVENT: return event_check(work->event);
+    case WORK_ALLOCATE:
+    case WORK_FREE: return VALID(memory_block(work->memory));
+    case WORK_NOTHING: break;
+    }
+    return STATUS_SUCCESS;
+}
+
+// Other threads need not wait for these, and a host function may call the runtime.
+static void run_unlocked(const struct work *work) {
+    device_leave();
+    if (work->kind == WORK_COPY) memory_copy(&work->copy);
+    if (work->kind == WORK_FILL) memory_fill(&work->fill);
+    if (work->kind == WORK_HOST_CALL) work->call.function(work->call.data);
+    device_lock();
+}
+
+enum status work_run(const struct work *work) {
+    TRY(work_check(work));
+    switch (work->kind) {
+    case WORK_LAUNCH: return launch_run(&work->launch);
+    case WORK_COPY:
+    case WORK_FILL:
+    case WORK_HOST_CALL: run_unlocked(work); break;
+    case WORK_GRAPH: return graph_run(work->graph);
+    case WORK_RECORD_EVENT: event_stamp(work->event); break;
+    case WORK_ALLOCATE: memory_block(work->memory)->unwanted = false; break;
+    case WORK_FREE: return memory_free(work->memory, false);
+    case WORK_AWAIT_EVENT:
+    case WORK_NOTHING: break;
+    }
+    return STATUS_SUCCESS;
+}
+
+enum status work_keep(struct work *kept, const struct work *work) {
+    TRY(work_check(work));
+    struct work copy = *work;
+    if (work->kind == WORK_LAUNCH) TRY(launch_keep_arguments(&copy.launch));
+    if (work->kind == WORK_GRAPH) TRY(graph_clone(&copy.graph, work->graph));
+    if (work->kind == WORK_ALLOCATE) TRY(memory_add_graph_user(work->memory));
+    *kept = copy;
+    return STATUS_SUCCESS;
+}
+
+void work_release(struct work *kept) {
+    if (kept->kind == WORK_LAUNCH) free(kept->launch.parameters);
+    if (kept->kind == WORK_GRAPH) graph_destroy(kept->graph, GRAPH_ANY);
+    if (kept->kind == WORK_ALLOCATE) memory_drop_graph_user(kept->memory);
+    kept->kind = WORK_NOTHING;
+}
