@@ -133,7 +133,8 @@ static void trim(const struct cache_slot *slot) {
         const char *path = path_join(slot->arena, slot->folder, member->d_name);
         struct stat status;
         if (member->d_name[0] == '.' || !path || lstat(path, &status) != 0) continue;
-        if (!ARRAY_PUSH(&entries, (struct entry){path, status.st_mtime, disk_usage(AT_FDCWD, path)}))
+        if (!ARRAY_PUSH(&entries,
+                        (struct entry){path, status.st_mtime, disk_usage(AT_FDCWD, path)}))
             break;
     }
     closedir(folder);

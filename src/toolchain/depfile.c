@@ -24,7 +24,8 @@ void depfile_parse(const char *rules, struct words *files) {
         } else if (*at == ' ' || *at == '\t') {
             end_name(&name, files);
         } else {
-            bool escaped = (at[0] == '\\' && (at[1] == ' ' || at[1] == '#')) || starts_with(at, "$$");
+            bool escaped =
+                (at[0] == '\\' && (at[1] == ' ' || at[1] == '#')) || starts_with(at, "$$");
             text_add_bytes(&name, at += escaped, 1);
         }
     }

@@ -259,7 +259,8 @@ static void add_emulator_runtimes(const struct driver *driver, struct words *com
         const char *path = path_join(driver->arena, driver->library, runtimes[at]);
         if (!path || file_exists(path)) words_add(command, path);
     }
-    // The older kind of search path comes before LD_LIBRARY_PATH, which often leads to the real one.
+    // The older kind of search path comes before LD_LIBRARY_PATH, which often leads to the real
+    // one.
     words_add(command, "-Wl,--disable-new-dtags");
 }
 
@@ -372,7 +373,7 @@ bool driver_ir_command(struct job *job, const struct invocation *invocation, str
     *command = start_compile(&driver, source);
     words_append(command, on_device ? &invocation->device_flags : &invocation->host_flags);
     if (on_device) WORDS_ADD(command, "--cuda-device-only", "--no-gpu-bundle-output");
-    WORDS_ADD(command, "-emit-llvm", "-c", "-x", language_name(source->language), source->word, "-o",
-              invocation->output);
+    WORDS_ADD(command, "-emit-llvm", "-c", "-x", language_name(source->language), source->word,
+              "-o", invocation->output);
     return !command->failed || FAIL_NO_MEMORY(error);
 }

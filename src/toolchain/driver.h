@@ -18,8 +18,8 @@ struct job {
     struct text *diagnostics; // gets what they print; if NULL, they print it themselves
     struct words *files_read; // if set, gets every source, header, object and archive used
 
-    int status;       // after a failure: the exit status of the program that failed, else 0
-    bool has_advice;  // the error then says more than that program has said
+    int status;      // after a failure: the exit status of the program that failed, else 0
+    bool has_advice; // the error then says more than that program has said
 };
 
 // Runs one command. If it fails, the error is `failure`, which says what that means.

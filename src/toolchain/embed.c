@@ -1,6 +1,6 @@
 // The host's linker gathers the images of relocatable device code, and the runtime links them. But
-// the linker takes a member from an archive only for a symbol that it lacks, and would miss one that
-// holds nothing but device functions. So each device symbol gets a namesake on the host.
+// the linker takes a member from an archive only for a symbol that it lacks, and would miss one
+// that holds nothing but device functions. So each device symbol gets a namesake on the host.
 #include "toolchain/embed.h"
 
 #include <stdio.h>

@@ -192,10 +192,10 @@ static bool add_libraries(struct parser *parser, const struct option *option, co
     static const char *const runtimes[] = {"cuda",     "culibos", "nvToolsExt", "nvtx3interop",
                                            "amdhip64", "roctx64", NULL};
     static const char *const need_gpu[] = {
-        "cublas",  "cudnn",   "cufft",  "curand",  "cusolver",  "cusparse",  "nccl",
-        "npp",     "nvrtc",   "MIOpen", "hipblas", "hipfft",    "hiprand",   "hiprtc",
-        "hipsolver", "hipsparse", "rccl", "rocblas", "rocfft", "rocrand", "rocsolver",
-        "rocsparse", NULL};
+        "cublas",  "cudnn",   "cufft",     "curand",    "cusolver", "cusparse",
+        "nccl",    "npp",     "nvrtc",     "MIOpen",    "hipblas",  "hipfft",
+        "hiprand", "hiprtc",  "hipsolver", "hipsparse", "rccl",     "rocblas",
+        "rocfft",  "rocrand", "rocsolver", "rocsparse", NULL};
     (void)option;
     struct words names = {.arena = parser->arena};
     if (!words_split(&names, value, ",", parser->error)) return false;
@@ -246,10 +246,14 @@ static bool read_options(struct parser *parser, const struct option *option, con
 
 // gcc's -Werror stands alone, and nvcc's takes a list of its own kinds of warning.
 static bool is_nvcc_warning_kind(const char *word) {
-    static const char *const kinds[] = {"all-warnings", "cross-execution-space-call",
-                                        "default-stream-launch", "deprecated-declarations",
-                                        "ext-lambda-captures-this", "missing-launch-bounds",
-                                        "reorder", NULL};
+    static const char *const kinds[] = {"all-warnings",
+                                        "cross-execution-space-call",
+                                        "default-stream-launch",
+                                        "deprecated-declarations",
+                                        "ext-lambda-captures-this",
+                                        "missing-launch-bounds",
+                                        "reorder",
+                                        NULL};
     return word && has_prefix_among(word, kinds);
 }
 
@@ -442,8 +446,10 @@ static bool settle_target(struct parser *parser, const char *arch_name) {
     if (arch_name) invocation->arch_name = arch_name;
     const struct arch *arch = invocation->arch_name ? arch_find(invocation->arch_name) : NULL;
     if (invocation->arch_name && !arch)
-        return FAIL_USAGE(parser->error, "Kernhone does not know the architecture %s. It knows "
-                          "those that `kernhone devices` lists", invocation->arch_name);
+        return FAIL_USAGE(parser->error,
+                          "Kernhone does not know the architecture %s. It knows "
+                          "those that `kernhone devices` lists",
+                          invocation->arch_name);
     if (arch) imply_vendor(parser, arch->vendor);
     ARRAY_EACH (input, &parser->inputs)
         if (!parser->vendor_known && shows_hip(parser, input)) imply_vendor(parser, VENDOR_AMD);
@@ -451,8 +457,10 @@ static bool settle_target(struct parser *parser, const char *arch_name) {
 
     ARRAY_EACH (input, &parser->inputs) {
         if (invocation->vendor == VENDOR_NVIDIA && input->language == LANGUAGE_HIP)
-            return FAIL_USAGE(parser->error, "%s is HIP, and %s is NVIDIA's. Choose one of AMD's "
-                              "architectures, such as gfx942", input->word, invocation->arch_name);
+            return FAIL_USAGE(parser->error,
+                              "%s is HIP, and %s is NVIDIA's. Choose one of AMD's "
+                              "architectures, such as gfx942",
+                              input->word, invocation->arch_name);
         // hipcc takes all C++ as HIP, unless -x says otherwise.
         bool forced = input->language != language_from_ending(input->word) ||
                       input->language == parser->forced_language;

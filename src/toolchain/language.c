@@ -16,9 +16,9 @@ enum { SOURCE_SIZE_LIMIT = 64 << 20 };
 static const struct spelling {
     const char *text;
     enum language language;
-} endings[] = {{".cu", LANGUAGE_CUDA},    {".hip", LANGUAGE_HIP},   {".cpp", LANGUAGE_CXX},
-               {".cc", LANGUAGE_CXX},     {".cxx", LANGUAGE_CXX},   {".C", LANGUAGE_CXX},
-               {".c", LANGUAGE_C},        {".s", LANGUAGE_ASSEMBLY}, {".S", LANGUAGE_ASSEMBLY}},
+} endings[] = {{".cu", LANGUAGE_CUDA}, {".hip", LANGUAGE_HIP},    {".cpp", LANGUAGE_CXX},
+               {".cc", LANGUAGE_CXX},  {".cxx", LANGUAGE_CXX},    {".C", LANGUAGE_CXX},
+               {".c", LANGUAGE_C},     {".s", LANGUAGE_ASSEMBLY}, {".S", LANGUAGE_ASSEMBLY}},
   names[] = {{"none", LANGUAGE_NONE}, {"assembler-with-cpp", LANGUAGE_ASSEMBLY},
              {"c", LANGUAGE_C},       {"c++", LANGUAGE_CXX},
              {"cuda", LANGUAGE_CUDA}, {"hip", LANGUAGE_HIP},

@@ -98,10 +98,16 @@ static uint64_t hash_program(uint64_t hash, const char *path) {
 
 static bool hash_recipe(const struct build *build, const char *line, uint64_t *recipe,
                         struct error *error) {
-    static const char *const variables[] = {
-        "CPATH",        "C_INCLUDE_PATH",     "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
-        "NVCC_CCBIN",   "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",  "HIPCC_COMPILE_FLAGS_APPEND",
-        "HIP_PLATFORM", "HIPCC_LINK_FLAGS_APPEND"};
+    static const char *const variables[] = {"CPATH",
+                                            "C_INCLUDE_PATH",
+                                            "CPLUS_INCLUDE_PATH",
+                                            "LIBRARY_PATH",
+                                            "NVCC_CCBIN",
+                                            "NVCC_PREPEND_FLAGS",
+                                            "NVCC_APPEND_FLAGS",
+                                            "HIPCC_COMPILE_FLAGS_APPEND",
+                                            "HIP_PLATFORM",
+                                            "HIPCC_LINK_FLAGS_APPEND"};
     struct kit kit = {0};
     if (build->compiler.kind == COMPILER_CLANG &&
         !tools_find_kit(build->arena, build->vendor, build->request->for_emulator, &kit, error))
@@ -183,7 +189,8 @@ static bool build_with_vendor(struct build *build, const char *program, struct e
 }
 
 // Leaves out temporary files, which are gone, and shared libraries, which are read at run time.
-// Files named in --cflags are added, since linkers do not escape the spaces in those that they list.
+// Files named in --cflags are added, since linkers do not escape the spaces in those that they
+// list.
 static struct words lasting_files(const struct build *build) {
     struct words files = {.arena = build->arena, .failed = build->files_read.failed};
     const struct words *lists[] = {&build->files_read, &build->cflags};

@@ -40,9 +40,9 @@ static bool choose_arch(struct error *error) {
     }
     device.arch = arch_find(name);
     if (device.arch && device.arch->vendor == device_vendor) return true;
-    return FAIL(error, "this %s program cannot run on %s. Set --arch or KERNHONE_ARCH to %s or its like",
-                device_vendor == VENDOR_AMD ? "HIP" : "CUDA", name,
-                arch_default(device_vendor)->name);
+    return FAIL(
+        error, "this %s program cannot run on %s. Set --arch or KERNHONE_ARCH to %s or its like",
+        device_vendor == VENDOR_AMD ? "HIP" : "CUDA", name, arch_default(device_vendor)->name);
 }
 
 void device_lock(void) {

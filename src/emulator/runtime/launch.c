@@ -50,8 +50,9 @@ static size_t resident_blocks(const struct kernel *kernel, size_t threads, size_
     if (!threads || threads > kernel->loaded->max_threads ||
         shared_bytes > launch_shared_limit(kernel))
         return 0;
-    size_t blocks = least(arch->blocks_per_multiprocessor,
-                          arch->threads_per_multiprocessor / round_up(threads, arch->rules.wave_size));
+    size_t blocks =
+        least(arch->blocks_per_multiprocessor,
+              arch->threads_per_multiprocessor / round_up(threads, arch->rules.wave_size));
     shared_bytes += kernel->loaded->static_shared_bytes + launch_reserved_shared_bytes();
     if (!shared_bytes) return blocks;
     return least(blocks,
@@ -69,7 +70,8 @@ enum status launch_best_shape(int *grid, int *block, const void *address, size_t
     struct kernel *kernel;
     TRY(THEN(modules_find_kernel(address, &kernel), VALID(grid && block && most_threads >= 0)));
     size_t wave = device_arch()->rules.wave_size, best = 0;
-    size_t most = least(kernel->loaded->max_threads, most_threads ? (size_t)most_threads : SIZE_MAX);
+    size_t most =
+        least(kernel->loaded->max_threads, most_threads ? (size_t)most_threads : SIZE_MAX);
     *grid = *block = 0;
     for (size_t waves = round_up(most, wave) / wave; waves > 0; waves--) {
         size_t threads = least(waves * wave, most);
@@ -145,7 +147,8 @@ enum status launch_keep_arguments(struct kernel_launch *launch) {
     if (!parameters) return STATUS_OUT_OF_MEMORY;
     char *bytes = (char *)parameters + pointer_bytes;
     if (!launch->parameters && launch->shape.arguments)
-        memcpy(bytes, launch->shape.arguments, least(launch->argument_bytes, kernel->argument_bytes));
+        memcpy(bytes, launch->shape.arguments,
+               least(launch->argument_bytes, kernel->argument_bytes));
     for (size_t at = 0; at < kernel->parameter_count; at++) {
         parameters[at] = bytes + kernel->parameters[at].offset;
         if (launch->parameters)

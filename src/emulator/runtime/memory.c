@@ -140,7 +140,8 @@ static enum status check_region(const struct region *region, struct extent exten
     // What the program registered stays its own memory, before, after and around that part.
     if (found.kind == ALLOCATION_REGISTERED && !region->on_device) return STATUS_SUCCESS;
     size_t offset = (uintptr_t)region->start - (uintptr_t)found.base;
-    return VALID(!found.freed && offset < found.size && span(region, extent) <= found.size - offset);
+    return VALID(!found.freed && offset < found.size &&
+                 span(region, extent) <= found.size - offset);
 }
 
 enum status memory_check_copy(const struct copy *copy) {

@@ -50,8 +50,9 @@ static struct image_header read_header(const char *code) {
 }
 
 static bool is_machine_code(const char *code) {
-    static const char *const magics[] = {"\177ELF", "\x50\xED\x55\xBA", "\xB1\x43\x62\x46",
-                                         "__CLANG_OFFLOAD_BUNDLE__", "CCOB", "//", ".version"};
+    static const char *const magics[] = {
+        "\177ELF", "\x50\xED\x55\xBA", "\xB1\x43\x62\x46", "__CLANG_OFFLOAD_BUNDLE__", "CCOB",
+        "//",      ".version"};
     code += strspn(code, " \t\r\n");
     for (size_t at = 0; at < COUNT_OF(magics); at++)
         if (starts_with(code, magics[at])) return true;
@@ -90,7 +91,8 @@ static enum status split_images(struct module *module, image_list *images) {
             return device_report(STATUS_INVALID_IMAGE, "device code is damaged, or was built by a "
                                                        "newer Kernhone. Build it again");
         TRY(check_arch(module->built_for));
-        if (!ARRAY_PUSH(images, (struct engine_image){at + header.bitcode_offset, header.bitcode_size}))
+        if (!ARRAY_PUSH(images,
+                        (struct engine_image){at + header.bitcode_offset, header.bitcode_size}))
             return STATUS_OUT_OF_MEMORY;
         at += size;
     } while (end && at < end);
@@ -147,7 +149,8 @@ void modules_unregister(struct module *module) {
 static struct kernel *new_kernel(struct module *module, const void *address, const char *name) {
     struct kernel *kernel = ARENA_NEW(&arena, struct kernel, 1);
     if (!kernel || !(name = arena_string(&arena, name))) return NULL;
-    *kernel = (struct kernel){.module = module, .name = name, .address = address ? address : kernel};
+    *kernel =
+        (struct kernel){.module = module, .name = name, .address = address ? address : kernel};
     bool kept = map_put(&kernels, (uintptr_t)kernel, kernel) &&
                 map_put(&kernels, (uintptr_t)kernel->address, kernel);
     return kept ? kernel : NULL;

@@ -1,5 +1,5 @@
-// How a call of the runtime ends. The numbers are those of CUDA's runtime API. CUDA's driver API and
-// HIP share nearly all of them, and api/errors.c translates the rest.
+// How a call of the runtime ends. The numbers are those of CUDA's runtime API. CUDA's driver API
+// and HIP share nearly all of them, and api/errors.c translates the rest.
 #ifndef KERNHONE_EMULATOR_RUNTIME_STATUS_H
 #define KERNHONE_EMULATOR_RUNTIME_STATUS_H
 
@@ -59,7 +59,8 @@ enum status {
 #define VALID(condition) REQUIRE(condition, STATUS_INVALID_VALUE)
 
 // Stores a result through a pointer from the program, which may not be NULL.
-#define GIVE(pointer, value) ((pointer) ? (*(pointer) = (value), STATUS_SUCCESS) : STATUS_INVALID_VALUE)
+#define GIVE(pointer, value)                                                                       \
+    ((pointer) ? (*(pointer) = (value), STATUS_SUCCESS) : STATUS_INVALID_VALUE)
 // The same for one that may.
 #define OFFER(pointer, value) ((pointer) ? (*(pointer) = (value), STATUS_SUCCESS) : STATUS_SUCCESS)
 

@@ -40,7 +40,8 @@ enum status stream_create(struct stream **result, unsigned flags, int priority) 
     struct stream *stream = *result = new_handle(&streams, sizeof *stream);
     if (!stream) return STATUS_OUT_OF_MEMORY;
     if (priority < stream_top_priority()) priority = stream_top_priority();
-    *stream = (struct stream){.id = ++last_id, .flags = flags, .priority = priority < 0 ? priority : 0};
+    *stream =
+        (struct stream){.id = ++last_id, .flags = flags, .priority = priority < 0 ? priority : 0};
     return STATUS_SUCCESS;
 }
 
@@ -49,8 +50,8 @@ enum status stream_find(struct stream *handle, struct stream **stream) {
         if (!thread.stream) TRY(stream_create(&thread.stream, 0, 0));
         handle = thread.stream;
     }
-    *stream = !handle || handle == STREAM_LEGACY ? &legacy_stream
-                                                 : map_get(&streams, (uintptr_t)handle);
+    *stream =
+        !handle || handle == STREAM_LEGACY ? &legacy_stream : map_get(&streams, (uintptr_t)handle);
     return REQUIRE(*stream, STATUS_INVALID_HANDLE);
 }
 
@@ -204,7 +205,8 @@ enum status event_synchronise(struct event *event) {
 
 static enum status check_timed(const struct event *event) {
     TRY(event_check(event));
-    return REQUIRE(event->recorded && !(event->flags & EVENT_WITHOUT_TIMING), STATUS_INVALID_HANDLE);
+    return REQUIRE(event->recorded && !(event->flags & EVENT_WITHOUT_TIMING),
+                   STATUS_INVALID_HANDLE);
 }
 
 enum status event_elapsed(float *milliseconds, const struct event *start, const struct event *end) {
@@ -273,7 +275,8 @@ enum status capture_set_frontier(struct stream *handle, struct node *const *node
     for (size_t at = 0; at < count; at++) TRY(THEN(VALID(nodes), graph_check_node(nodes[at])));
     // The program may pass the very list that it was shown.
     node_list frontier = {0};
-    enum status status = merge(&frontier, stream->frontier.items, replace ? 0 : stream->frontier.count);
+    enum status status =
+        merge(&frontier, stream->frontier.items, replace ? 0 : stream->frontier.count);
     status = THEN(status, merge(&frontier, nodes, count));
     ARRAY_FREE(&stream->frontier);
     stream->frontier = frontier;

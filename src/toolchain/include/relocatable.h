@@ -73,7 +73,7 @@ __attribute__((constructor(101))) inline void register_all() {
 }
 #pragma GCC visibility pop
 
-} // namespace
+} // namespace __KERNHONE_VENDOR(__kernhone_,_link)
 
 #undef __KERNHONE_NAME
 #undef __KERNHONE_RUNTIME

@@ -1,5 +1,5 @@
-// The vendors' names on the runtime. CUDA and HIP differ in little but their prefix, so the files of
-// this folder are compiled twice, once against each vendor's own header. Files named cuda_* and
+// The vendors' names on the runtime. CUDA and HIP differ in little but their prefix, so the files
+// of this folder are compiled twice, once against each vendor's own header. Files named cuda_* and
 // hip_* hold what only one of them has.
 #ifndef KERNHONE_EMULATOR_RUNTIME_API_H
 #define KERNHONE_EMULATOR_RUNTIME_API_H

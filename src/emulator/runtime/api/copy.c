@@ -153,7 +153,9 @@ ENTRY(Memset, void *to, int value, size_t size) {
 
 ENTRY(Memset3DAsync, api_pitched to, int value, struct GPU(Extent) extent, api_stream stream) {
     struct fill fill = {slices(to, (struct GPU(Pos)){0}),
-                        {extent.width, extent.height, extent.depth}, (uint8_t)value, 1};
+                        {extent.width, extent.height, extent.depth},
+                        (uint8_t)value,
+                        1};
     return CALL(api_submit_fill((struct work){WORK_FILL, .fill = fill}, stream));
 }
 
@@ -161,8 +163,8 @@ ENTRY(Memset3D, api_pitched to, int value, struct GPU(Extent) extent) {
     return GPU(Memset3DAsync)(to, value, extent, NULL);
 }
 
-// The driver's forms. HIP's header has changed its mind about the const of a copy's source, so these
-// are defined under names of their own and labelled with the vendor's.
+// The driver's forms. HIP's header has changed its mind about the const of a copy's source, so
+// these are defined under names of their own and labelled with the vendor's.
 #define QUOTE(name) #name
 #define LABEL(name) __asm__(QUOTE(name))
 #define DRIVER_COPY(name, direction)                                                               \

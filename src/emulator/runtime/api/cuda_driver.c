@@ -97,8 +97,8 @@ DRIVER_ENTRY(OccupancyMaxPotentialBlockSize, int *grid, int *block, CUfunction k
     return DRIVER_CALL(launch_best_shape(grid, block, kernel, shared_bytes, most_threads));
 }
 
-static struct region side(CUmemorytype type, const void *host, CUdeviceptr device, size_t x, size_t y,
-                          size_t pitch) {
+static struct region side(CUmemorytype type, const void *host, CUdeviceptr device, size_t x,
+                          size_t y, size_t pitch) {
     char *base = type == CU_MEMORYTYPE_HOST ? (char *)host : HOST_ADDRESS(device);
     return (struct region){base && type != CU_MEMORYTYPE_ARRAY ? base + y * pitch + x : NULL, pitch,
                            0, type == CU_MEMORYTYPE_DEVICE};
@@ -106,10 +106,11 @@ static struct region side(CUmemorytype type, const void *host, CUdeviceptr devic
 
 static enum status submit_copy_2d(const CUDA_MEMCPY2D *it, CUstream stream) {
     TRY(VALID(it));
-    struct copy copy = {
-        side(it->dstMemoryType, it->dstHost, it->dstDevice, it->dstXInBytes, it->dstY, it->dstPitch),
-        side(it->srcMemoryType, it->srcHost, it->srcDevice, it->srcXInBytes, it->srcY, it->srcPitch),
-        {it->WidthInBytes, it->Height, 1}};
+    struct copy copy = {side(it->dstMemoryType, it->dstHost, it->dstDevice, it->dstXInBytes,
+                             it->dstY, it->dstPitch),
+                        side(it->srcMemoryType, it->srcHost, it->srcDevice, it->srcXInBytes,
+                             it->srcY, it->srcPitch),
+                        {it->WidthInBytes, it->Height, 1}};
     return stream_submit(OWN(stream), &(struct work){WORK_COPY, .copy = copy});
 }
 

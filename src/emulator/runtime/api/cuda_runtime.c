@@ -54,7 +54,8 @@ ENTRY(FuncGetName, const char **name, const void *address) {
 static enum status describe_parameter(const void *address, size_t index, size_t *offset,
                                       size_t *size) {
     struct kernel *kernel;
-    TRY(THEN(modules_find_kernel(address, &kernel), VALID(index < kernel->loaded->parameter_count)));
+    TRY(THEN(modules_find_kernel(address, &kernel),
+             VALID(index < kernel->loaded->parameter_count)));
     const struct engine_parameter *parameter = &kernel->loaded->parameters[index];
     return THEN(GIVE(offset, parameter->offset), OFFER(size, parameter->size));
 }
@@ -90,9 +91,9 @@ ENTRY(LibraryLoadData, cudaLibrary_t *library, const void *code, enum cudaJitOpt
     return CALL(modules_load_data(OWN(library), code));
 }
 
-ENTRY(LibraryLoadFromFile, cudaLibrary_t *library, const char *path, enum cudaJitOption *jit_options,
-      void **jit_values, unsigned jit_count, enum cudaLibraryOption *options, void **values,
-      unsigned count) {
+ENTRY(LibraryLoadFromFile, cudaLibrary_t *library, const char *path,
+      enum cudaJitOption *jit_options, void **jit_values, unsigned jit_count,
+      enum cudaLibraryOption *options, void **values, unsigned count) {
     return CALL(modules_load_file(OWN(library), path));
 }
 

@@ -6,8 +6,12 @@
 // CUDA 13 gave each edge some data. Here every edge is a full dependency, whose data is all zero.
 #if CUDA_RELEASE >= 13
 #define EDGE_DATA(qualifier) qualifier cudaGraphEdgeData *edge_data,
-#define WITH_PLAIN_EDGES(status, count)                                                            \
-    THEN(status, (edge_data && memset(edge_data, 0, *(count) * sizeof *edge_data), STATUS_SUCCESS))
+#define WITH_PLAIN_EDGES(status, count) THEN(status, clear_edge_data(edge_data, *(count)))
+
+static enum status clear_edge_data(cudaGraphEdgeData *edge_data, size_t count) {
+    if (edge_data) memset(edge_data, 0, count * sizeof *edge_data);
+    return STATUS_SUCCESS;
+}
 #else
 #define EDGE_DATA(qualifier)
 #define WITH_PLAIN_EDGES(status, count) (status)

@@ -46,7 +46,8 @@ EXPORTED api_error HOOK(PushCallConfiguration)(dim3 grid, dim3 block, size_t sha
     if (configuration_count == CONFIGURATION_DEPTH)
         return CALL(device_report(STATUS_INVALID_CONFIGURATION,
                                   "launches are nested more than %d deep", CONFIGURATION_DEPTH));
-    configurations[configuration_count++] = (struct configuration){grid, block, shared_bytes, stream};
+    configurations[configuration_count++] =
+        (struct configuration){grid, block, shared_bytes, stream};
     return GPU(Success);
 }
 
@@ -71,7 +72,8 @@ ENTRY(LaunchKernel, const void *kernel, dim3 grid, dim3 block, void **parameters
 
 ENTRY(LaunchCooperativeKernel, const void *kernel, dim3 grid, dim3 block, void **parameters,
       BY_VENDOR(size_t, unsigned) shared_bytes, api_stream stream) {
-    return CALL(api_submit_launch(kernel, grid, block, shared_bytes, stream, parameters, NULL, true));
+    return CALL(
+        api_submit_launch(kernel, grid, block, shared_bytes, stream, parameters, NULL, true));
 }
 
 EXPORTED driver_error BY_VENDOR(cuLaunchKernel, hipModuleLaunchKernel)(
@@ -96,16 +98,17 @@ enum status api_kernel_attributes(struct GPU(FuncAttributes) * attributes, const
     struct kernel *kernel;
     TRY(modules_find_kernel(address, &kernel));
     // Libraries choose among their kernels by the first version, so it is that of the code.
-    return GIVE(attributes, ((struct GPU(FuncAttributes)){
-                                .ptxVersion = kernel->built_for->major * 10 + kernel->built_for->minor,
-                                .binaryVersion = device_arch()->major * 10 + device_arch()->minor,
-                                .sharedSizeBytes = kernel->loaded->static_shared_bytes,
-                                .localSizeBytes = kernel->loaded->local_bytes,
-                                .maxThreadsPerBlock = (int)kernel->loaded->max_threads,
-                                .maxDynamicSharedSizeBytes = (int)launch_shared_limit(kernel),
-                                .numRegs = LAUNCH_NOMINAL_REGISTERS,
-                                .preferredShmemCarveout = -1,
-                            }));
+    return GIVE(attributes,
+                ((struct GPU(FuncAttributes)){
+                    .ptxVersion = kernel->built_for->major * 10 + kernel->built_for->minor,
+                    .binaryVersion = device_arch()->major * 10 + device_arch()->minor,
+                    .sharedSizeBytes = kernel->loaded->static_shared_bytes,
+                    .localSizeBytes = kernel->loaded->local_bytes,
+                    .maxThreadsPerBlock = (int)kernel->loaded->max_threads,
+                    .maxDynamicSharedSizeBytes = (int)launch_shared_limit(kernel),
+                    .numRegs = LAUNCH_NOMINAL_REGISTERS,
+                    .preferredShmemCarveout = -1,
+                }));
 }
 
 static enum status check_kernel(const void *address) {

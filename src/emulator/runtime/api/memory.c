@@ -91,7 +91,8 @@ typedef struct BY_VENDOR(cudaPointerAttributes, hipPointerAttribute_t) pointer_a
 static enum status describe_pointer(pointer_attributes *it, const void *address) {
     struct allocation found;
     bool known = memory_find(address, &found);
-    bool pinned = !find_pinned(address, &found), managed = known && found.kind == ALLOCATION_MANAGED;
+    bool pinned = !find_pinned(address, &found),
+         managed = known && found.kind == ALLOCATION_MANAGED;
     TRY(GIVE(it, ((pointer_attributes){
                      .device = known ? 0 : GPU(InvalidDeviceId),
                      .devicePointer = known ? (void *)address : NULL,
@@ -118,8 +119,9 @@ ENTRY(PointerGetAttributes, pointer_attributes *attributes, const void *address)
 
 DRIVER_ENTRY(MemGetAddressRange, driver_pointer *base, size_t *size, driver_pointer address) {
     struct allocation found;
-    return DRIVER_CALL(THEN(REQUIRE(memory_find(HOST_ADDRESS(address), &found), STATUS_NOT_FOUND),
-                            THEN(OFFER(base, (driver_pointer)found.base), OFFER(size, found.size))));
+    return DRIVER_CALL(
+        THEN(REQUIRE(memory_find(HOST_ADDRESS(address), &found), STATUS_NOT_FOUND),
+             THEN(OFFER(base, (driver_pointer)found.base), OFFER(size, found.size))));
 }
 
 DRIVER_ENTRY(MemAllocHost, void **base, size_t size) {
@@ -178,7 +180,8 @@ static uint64_t pool_settings[GPU(MemPoolAttrReleaseThreshold) + 1] = {0, 1, 1, 
 static enum status exchange_pool_setting(pool_attribute attribute, void *value, bool set) {
     TRY(VALID(value && attribute > 0));
     if (attribute >= COUNT_OF(pool_settings))
-        return device_report(STATUS_NOT_SUPPORTED, "the emulator keeps no figures for memory pools");
+        return device_report(STATUS_NOT_SUPPORTED,
+                             "the emulator keeps no figures for memory pools");
     uint64_t *setting = &pool_settings[attribute];
     if (attribute == GPU(MemPoolAttrReleaseThreshold))
         return set ? GIVE(setting, *(uint64_t *)value) : GIVE((uint64_t *)value, *setting);

@@ -106,7 +106,8 @@ ENTRY(GraphNodeSetEnabled, api_executable executable, api_node node, unsigned en
 
 ENTRY(GraphNodeGetEnabled, api_executable executable, api_node node, unsigned *enabled) {
     struct node *copy;
-    return CALL(THEN(find_executable_node(&copy, executable, node), GIVE(enabled, !copy->disabled)));
+    return CALL(
+        THEN(find_executable_node(&copy, executable, node), GIVE(enabled, !copy->disabled)));
 }
 
 static const struct work *work_of(api_node node) {

@@ -1,6 +1,6 @@
-// What the device says of itself. Sizes and limits that shape a launch are the chip's, from the table
-// of architectures. Clocks, buses and caches are not emulated, and get round nominal figures, since
-// programs divide by them.
+// What the device says of itself. Sizes and limits that shape a launch are the chip's, from the
+// table of architectures. Clocks, buses and caches are not emulated, and get round nominal figures,
+// since programs divide by them.
 #include <limits.h>
 #include <stdio.h>
 
@@ -19,7 +19,8 @@ typedef struct BY_VENDOR(cudaDeviceProp, hipDeviceProp_t) device_properties;
 
 enum status api_device_name(char *name, int size) {
     TRY(VALID(name && size > 0));
-    snprintf(name, (size_t)size, "%s %s (emulated)", BY_VENDOR("NVIDIA", "AMD"), device_arch()->chip);
+    snprintf(name, (size_t)size, "%s %s (emulated)", BY_VENDOR("NVIDIA", "AMD"),
+             device_arch()->chip);
     return STATUS_SUCCESS;
 }
 
@@ -41,11 +42,19 @@ static void add_vendor_properties(device_properties *it, const struct arch *arch
     snprintf(it->gcnArchName, sizeof it->gcnArchName, "%s", arch->name);
     it->maxSharedMemoryPerMultiProcessor = arch->shared_bytes_per_multiprocessor;
     it->clockInstructionRate = NOMINAL_KILOHERTZ;
-    it->arch = (hipDeviceArch_t){
-        .hasGlobalInt32Atomics = 1, .hasGlobalFloatAtomicExch = 1, .hasSharedInt32Atomics = 1,
-        .hasSharedFloatAtomicExch = 1, .hasFloatAtomicAdd = 1, .hasGlobalInt64Atomics = 1,
-        .hasSharedInt64Atomics = 1, .hasDoubles = 1, .hasWarpVote = 1, .hasWarpBallot = 1,
-        .hasWarpShuffle = 1, .hasThreadFenceSystem = 1, .has3dGrid = 1};
+    it->arch = (hipDeviceArch_t){.hasGlobalInt32Atomics = 1,
+                                 .hasGlobalFloatAtomicExch = 1,
+                                 .hasSharedInt32Atomics = 1,
+                                 .hasSharedFloatAtomicExch = 1,
+                                 .hasFloatAtomicAdd = 1,
+                                 .hasGlobalInt64Atomics = 1,
+                                 .hasSharedInt64Atomics = 1,
+                                 .hasDoubles = 1,
+                                 .hasWarpVote = 1,
+                                 .hasWarpBallot = 1,
+                                 .hasWarpShuffle = 1,
+                                 .hasThreadFenceSystem = 1,
+                                 .has3dGrid = 1};
 #endif
 }
 
@@ -134,8 +143,8 @@ ENTRY(GetDeviceProperties, device_properties *properties, int device) {
     return QUERY(THEN(CHECK_DEVICE(device), GIVE(properties, describe())));
 }
 
-ENTRY(DeviceGetAttribute, int *value, BY_VENDOR(enum cudaDeviceAttr, hipDeviceAttribute_t) attribute,
-      int device) {
+ENTRY(DeviceGetAttribute, int *value,
+      BY_VENDOR(enum cudaDeviceAttr, hipDeviceAttribute_t) attribute, int device) {
     return QUERY(THEN(CHECK_DEVICE(device), api_device_attribute(value, attribute)));
 }
 

@@ -5,7 +5,8 @@ typedef enum GPU(StreamCaptureMode) api_capture_mode;
 typedef enum GPU(StreamCaptureStatus) api_capture_status;
 
 // Reads a field of the stream.
-#define TELL(result, field) CALL(THEN(stream_find(OWN(handle), &stream), GIVE(result, stream->field)))
+#define TELL(result, field)                                                                        \
+    CALL(THEN(stream_find(OWN(handle), &stream), GIVE(result, stream->field)))
 
 ENTRY(StreamCreateWithPriority, api_stream *stream, unsigned flags, int priority) {
     return CALL(stream_create(OWN(stream), flags, priority));
@@ -133,8 +134,8 @@ static enum status describe_capture(api_stream handle, api_capture_status *statu
     TRY(THEN(stream_find(OWN(handle), &stream), GIVE(status, GPU(StreamCaptureStatusNone))));
     const struct capture *capture = stream->capture;
     if (!capture) return STATUS_SUCCESS;
-    *status = capture->invalidated ? GPU(StreamCaptureStatusInvalidated)
-                                   : GPU(StreamCaptureStatusActive);
+    *status =
+        capture->invalidated ? GPU(StreamCaptureStatusInvalidated) : GPU(StreamCaptureStatusActive);
     if (id) *id = capture->id;
     if (graph) *graph = OWN(capture->graph);
     if (frontier) *frontier = OWN(stream->frontier.items);
