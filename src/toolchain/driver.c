@@ -53,6 +53,10 @@ static const char *scratch_file(const struct driver *driver, const char *name) {
     return path_join(driver->arena, driver->scratch, name);
 }
 
+static const char *own_file(const struct driver *driver, const char *name) {
+    return path_join(driver->arena, driver->library, name);
+}
+
 // Runs clang. If the files that it reads are wanted, `depfile_flag` makes it list them.
 static bool run(struct driver *driver, struct words *command, const char *depfile_flag,
                 const char *failure) {
@@ -67,7 +71,7 @@ static bool run(struct driver *driver, struct words *command, const char *depfil
 static void add_cuda_flags(const struct driver *driver, struct words *command) {
     struct arena *arena = driver->arena;
     WORDS_ADD(command, arena_format(arena, "--cuda-path=%s", driver->kit.root),
-              "-Wno-unknown-cuda-version",
+              "-Wno-unknown-cuda-version", "-include", own_file(driver, "include/cuda_prelude.h"),
               // nvcc lets these pass, so programs have them.
               "-Wno-c++11-narrowing", "-Wno-reserved-user-defined-literal", "-Wno-register");
     if (driver->job->for_emulator || driver->plain) words_add(command, "--no-cuda-version-check");
@@ -87,7 +91,11 @@ static void add_hip_flags(const struct driver *driver, struct words *command) {
 // Host code may use the runtime's API too.
 static void add_kit_headers(const struct driver *driver, struct words *command) {
     const char *root = driver->kit.root;
-    if (driver->invocation->vendor == VENDOR_AMD) words_add(command, "-D__HIP_PLATFORM_AMD__=");
+    if (driver->invocation->vendor == VENDOR_AMD) {
+        words_add(command, "-D__HIP_PLATFORM_AMD__=");
+        if (driver->kit.major == 5)
+            WORDS_ADD(command, "-isystem", own_file(driver, "include/hip5"));
+    }
     // Naming /usr/include would put it before the C++ library's headers, which must come first.
     if (!root || strcmp(root, "/usr") == 0) return;
     WORDS_ADD(command, "-isystem", path_join(driver->arena, root, "include"));
@@ -125,8 +133,7 @@ static struct words start_compile(const struct driver *driver, const struct inpu
     if (has_device_code(source->language)) {
         (source->language == LANGUAGE_CUDA ? add_cuda_flags : add_hip_flags)(driver, &command);
         WORDS_ADD(&command, arena_format(driver->arena, "--offload-arch=%s", invocation->arch_name),
-                  unit_id_flag(driver, source->word), "-include",
-                  path_join(driver->arena, driver->library, "include/prelude.h"));
+                  unit_id_flag(driver, source->word));
         if (driver->job->for_emulator) words_add(&command, "-D__KERNHONE_EMULATOR__");
         if (invocation->relocatable) words_add(&command, "-fgpu-rdc");
         // Each of clang's two drivers has its own way to register kernels; see relocatable.h.
@@ -177,7 +184,7 @@ static bool embed_device_code(struct driver *driver, const struct input *source,
         return true;
     }
     WORDS_ADD(command, "-I", driver->scratch, "-include",
-              path_join(driver->arena, driver->library, "include/relocatable.h"));
+              own_file(driver, "include/relocatable.h"));
     return embed_write_symbols(driver->arena, driver->job->compiler, driver->scratch,
                                driver->error);
 }
@@ -256,7 +263,7 @@ static void add_emulator_runtimes(const struct driver *driver, struct words *com
     static const char *const runtimes[] = {"emulator/libcudart.so", "emulator/libamdhip64.so"};
     words_add(command, "-Wl,--as-needed");
     for (size_t at = 0; at < COUNT_OF(runtimes); at++) {
-        const char *path = path_join(driver->arena, driver->library, runtimes[at]);
+        const char *path = own_file(driver, runtimes[at]);
         if (!path || file_exists(path)) words_add(command, path);
     }
     // The older kind of search path comes before LD_LIBRARY_PATH, which often leads to the real
@@ -280,13 +287,28 @@ static void add_gpu_runtime(const struct driver *driver, struct words *command) 
                   arena_format(driver->arena, "--offload-arch=%s", invocation->arch_name));
 }
 
+static void explain_link_failure(struct driver *driver) {
+    const struct invocation *invocation = driver->invocation;
+    struct error *error = driver->error, absent;
+    if (driver->job->for_emulator && invocation->libraries.count)
+        error_set(error,
+                  "%s: %s was left out, since the emulator cannot run a library of machine code "
+                  "for a GPU",
+                  error->message, invocation->libraries.items[0]);
+    else if (words_contain(&invocation->flags, "-fopenmp") &&
+             !tools_check_openmp(driver->arena, driver->job->compiler, &absent))
+        error_set(error, "%s: %s", error->message, absent.message);
+    else
+        return;
+    driver->job->has_advice = true;
+}
+
 static bool link_program(struct driver *driver) {
     const struct invocation *invocation = driver->invocation;
     struct job *job = driver->job;
     struct words command = start_command(driver);
     if (job->for_emulator)
-        WORDS_ADD(&command, "-Xlinker", "-rpath", "-Xlinker",
-                  path_join(driver->arena, driver->library, "emulator"));
+        WORDS_ADD(&command, "-Xlinker", "-rpath", "-Xlinker", own_file(driver, "emulator"));
     words_append(&command, &invocation->flags);
     words_append(&command, &invocation->host_flags);
     if (!add_objects(driver, &command, true)) return false;
@@ -294,12 +316,8 @@ static bool link_program(struct driver *driver) {
     WORDS_ADD(&command, "-pthread", "-o", invocation->output ? invocation->output : "a.out");
     if (run(driver, &command, "-Xlinker --dependency-file -Xlinker", "the program does not link"))
         return true;
-    if (!job->for_emulator || !job->status || !invocation->libraries.count) return false;
-    job->has_advice = true;
-    return FAIL(driver->error,
-                "%s: %s was left out, since the emulator cannot run a library of machine code "
-                "for a GPU",
-                driver->error->message, invocation->libraries.items[0]);
+    if (job->status) explain_link_failure(driver);
+    return false;
 }
 
 static bool make_archive(struct driver *driver) {

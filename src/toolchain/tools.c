@@ -3,6 +3,7 @@
 // over here and does not end in a puzzling error from the compiler.
 #include "toolchain/tools.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,7 @@ static const struct vendor_tools {
     const char *language, *compiler;
     enum compiler_kind compiler_kind;
     const char *variables[2], *folders[4];
+    const char *wheels; // within a Python environment's packages
     const char *needed[3];
     const char *version_header, *major_macro, *minor_macro;
     const char *emulator_runtime; // without its major version
@@ -31,6 +33,7 @@ static const struct vendor_tools {
             .compiler_kind = COMPILER_NVCC,
             .variables = {"CUDA_HOME", "CUDA_PATH"},
             .folders = {"/usr/local/cuda", "/usr/lib/cuda", BUILT_WITH_CUDA, BUILT_WITH_WHEELS},
+            .wheels = "nvidia/cu13",
             .needed = {"bin", "include/curand_mtgp32_kernel.h", "nvvm/libdevice/libdevice.10.bc"},
             .version_header = "include/cuda_runtime_api.h",
             .major_macro = "CUDART_VERSION",
@@ -66,6 +69,29 @@ static const char *home_of(struct arena *arena, const char *program) {
     return program && realpath(program, real) ? path_folder(arena, real) : NULL;
 }
 
+static void add_matches(struct words *roots, const char *environment, const char *wheels) {
+    const char *libraries = path_join(roots->arena, environment, "lib");
+    DIR *folder = libraries ? opendir(libraries) : NULL;
+    if (!folder) return;
+    for (const struct dirent *member; (member = readdir(folder));)
+        if (starts_with(member->d_name, "python3"))
+            words_add(roots, arena_format(roots->arena, "%s/%s/site-packages/%s", libraries,
+                                          member->d_name, wheels));
+    closedir(folder);
+}
+
+// Python environments: the one that Kernhone is installed in, its checkout's, and the active one.
+static void add_wheels(struct words *roots, const char *wheels) {
+    struct arena *arena = roots->arena;
+    const char *bin = home_of(arena, "/proc/self/exe"), *active = getenv("VIRTUAL_ENV");
+    const char *prefix = bin ? path_folder(arena, bin) : NULL;
+    if (prefix) {
+        add_matches(roots, prefix, wheels);
+        add_matches(roots, path_join(arena, path_folder(arena, prefix), ".venv"), wheels);
+    }
+    if (active && *active) add_matches(roots, active, wheels);
+}
+
 static struct words possible_roots(struct arena *arena, const struct vendor_tools *tools) {
     struct words roots = {.arena = arena};
     for (size_t at = 0; at < COUNT_OF(tools->variables); at++) {
@@ -76,6 +102,7 @@ static struct words possible_roots(struct arena *arena, const struct vendor_tool
     if (bin) words_add(&roots, path_folder(arena, bin));
     for (size_t at = 0; at < COUNT_OF(tools->folders); at++)
         if (tools->folders[at] && *tools->folders[at]) words_add(&roots, tools->folders[at]);
+    if (tools->wheels) add_wheels(&roots, tools->wheels);
     return roots;
 }
 
@@ -209,4 +236,11 @@ const char *tools_find_beside(struct arena *arena, const char *clang, const char
     if (path && (path = path_find_program(arena, path))) return path;
     error_set(error, "%s is not installed beside %s. Install llvm-%s", name, clang, LLVM_RELEASE);
     return NULL;
+}
+
+bool tools_check_openmp(struct arena *arena, const char *clang, struct error *error) {
+    const char *library = path_join(arena, home_of(arena, clang), "../lib/libomp.so");
+    return (library && file_exists(library)) ||
+           FAIL(error, "-fopenmp needs clang's OpenMP library. Install libomp-%s-dev",
+                LLVM_RELEASE);
 }

@@ -39,6 +39,9 @@ bool tools_find_compiler(struct arena *arena, const char *wanted, enum vendor ve
 const char *tools_find_beside(struct arena *arena, const char *clang, const char *name,
                               struct error *error);
 
+// Whether the library that clang's -fopenmp needs is installed.
+bool tools_check_openmp(struct arena *arena, const char *clang, struct error *error);
+
 // "CUDA" or "HIP".
 const char *tools_language_name(enum vendor vendor);
 

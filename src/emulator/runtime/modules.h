@@ -25,7 +25,7 @@ struct module *modules_register(const struct image_wrapper *wrapper);
 void modules_unregister(struct module *module);
 void modules_register_kernel(struct module *module, const void *address, const char *name);
 void modules_register_variable(struct module *module, void *address, const char *name);
-// CUDA's managed variables are those whose host copy lies in such a section; see prelude.h.
+// CUDA's managed variables are those whose host copy lies in such a section; see cuda_prelude.h.
 void modules_register_managed_section(const void *begin, const void *end);
 // Each side reaches one of HIP's through a pointer of its own. `storage` holds its initial value.
 void modules_register_managed_pointer(struct module *module, void **pointer, void *storage,

@@ -63,12 +63,12 @@ static enum status count_blocks(dim3 *grid, dim3 threads, dim3 block) {
 // Its grid is given in threads. Before HIP 6 it was declared with C++'s linkage.
 #if HIP_RELEASE == 5
 EXPORTED
-    api_error hipExtModuleLaunchKernel(hipFunction_t, uint32_t, uint32_t, uint32_t, uint32_t,
-                                       uint32_t, uint32_t, size_t, api_stream, void **, void **,
-                                       api_event, api_event,
-                                       uint32_t) __asm__("_Z24hipExtModuleLaunchKernelP18ihipModule"
-                                                         "Symbol_tjjjjjjmP12ihipStream_tPPvS4_"
-                                                         "P11ihipEvent_tS6_j");
+api_error hipExtModuleLaunchKernel(hipFunction_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t,
+                                   uint32_t, size_t, api_stream, void **, void **, api_event,
+                                   api_event,
+                                   uint32_t) __asm__("_Z24hipExtModuleLaunchKernelP18ihipModule"
+                                                     "Symbol_tjjjjjjmP12ihipStream_tPPvS4_"
+                                                     "P11ihipEvent_tS6_j");
 #endif
 ENTRY(ExtModuleLaunchKernel, hipFunction_t kernel, uint32_t threads_x, uint32_t threads_y,
       uint32_t threads_z, uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t shared_bytes,

@@ -1,0 +1,90 @@
+// Kernhone has clang include this before every CUDA source. The toolkit's own headers are used as
+// they are; this adds what programs get from nvcc itself, and clang lacks.
+#pragma once
+#pragma clang system_header
+
+// nvcc gives min and max to host code too. As templates, these yield to any of the program's own.
+namespace __kernhone {
+template <class A, class B,
+          bool = (__is_arithmetic(A) || __is_enum(A)) && (__is_arithmetic(B) || __is_enum(B))>
+struct common {};
+template <class A, class B> struct common<A, B, true> {
+    typedef decltype(+A() + +B()) type;
+};
+} // namespace __kernhone
+
+// Like fmin and fmax, they prefer a number to a NaN.
+template <class A, class B, class T = typename __kernhone::common<A, B>::type>
+__host__ inline T min(A a, B b) {
+    return T(b) < T(a) || a != a ? T(b) : T(a);
+}
+template <class A, class B, class T = typename __kernhone::common<A, B>::type>
+__host__ inline T max(A a, B b) {
+    return T(b) > T(a) || a != a ? T(b) : T(a);
+}
+
+#if CUDA_VERSION >= 12080
+// nvcc's atomic built-ins are GCC's with a scope after the order. The widest scope serves for all.
+enum {
+    __NV_ATOMIC_RELAXED = __ATOMIC_RELAXED,
+    __NV_ATOMIC_CONSUME = __ATOMIC_CONSUME,
+    __NV_ATOMIC_ACQUIRE = __ATOMIC_ACQUIRE,
+    __NV_ATOMIC_RELEASE = __ATOMIC_RELEASE,
+    __NV_ATOMIC_ACQ_REL = __ATOMIC_ACQ_REL,
+    __NV_ATOMIC_SEQ_CST = __ATOMIC_SEQ_CST
+};
+enum {
+    __NV_THREAD_SCOPE_THREAD,
+    __NV_THREAD_SCOPE_BLOCK,
+    __NV_THREAD_SCOPE_CLUSTER,
+    __NV_THREAD_SCOPE_DEVICE,
+    __NV_THREAD_SCOPE_SYSTEM
+};
+// clang-format off
+#define __nv_atomic_thread_fence(order, ...) __atomic_thread_fence(order)
+#define __nv_atomic_load_n(at, order, ...) __atomic_load_n(at, order)
+#define __nv_atomic_load(at, old, order, ...) __atomic_load(at, old, order)
+#define __nv_atomic_store_n(at, value, order, ...) __atomic_store_n(at, value, order)
+#define __nv_atomic_store(at, value, order, ...) __atomic_store(at, value, order)
+#define __nv_atomic_exchange_n(at, value, order, ...) __atomic_exchange_n(at, value, order)
+#define __nv_atomic_exchange(at, value, old, order, ...) __atomic_exchange(at, value, old, order)
+#define __nv_atomic_compare_exchange_n(at, old, value, weak, order, otherwise, ...) \
+    __atomic_compare_exchange_n(at, old, value, weak, order, otherwise)
+#define __nv_atomic_compare_exchange(at, old, value, weak, order, otherwise, ...) \
+    __atomic_compare_exchange(at, old, value, weak, order, otherwise)
+#define __nv_atomic_fetch_add(at, value, order, ...) __atomic_fetch_add(at, value, order)
+#define __nv_atomic_fetch_sub(at, value, order, ...) __atomic_fetch_sub(at, value, order)
+#define __nv_atomic_fetch_and(at, value, order, ...) __atomic_fetch_and(at, value, order)
+#define __nv_atomic_fetch_or(at, value, order, ...) __atomic_fetch_or(at, value, order)
+#define __nv_atomic_fetch_xor(at, value, order, ...) __atomic_fetch_xor(at, value, order)
+#define __nv_atomic_fetch_min(at, value, order, ...) __atomic_fetch_min(at, value, order)
+#define __nv_atomic_fetch_max(at, value, order, ...) __atomic_fetch_max(at, value, order)
+#define __nv_atomic_add(...) ((void)__nv_atomic_fetch_add(__VA_ARGS__))
+#define __nv_atomic_sub(...) ((void)__nv_atomic_fetch_sub(__VA_ARGS__))
+#define __nv_atomic_and(...) ((void)__nv_atomic_fetch_and(__VA_ARGS__))
+#define __nv_atomic_or(...) ((void)__nv_atomic_fetch_or(__VA_ARGS__))
+#define __nv_atomic_xor(...) ((void)__nv_atomic_fetch_xor(__VA_ARGS__))
+#define __nv_atomic_min(...) ((void)__nv_atomic_fetch_min(__VA_ARGS__))
+#define __nv_atomic_max(...) ((void)__nv_atomic_fetch_max(__VA_ARGS__))
+// clang-format on
+#endif
+
+#ifdef __KERNHONE_EMULATOR__
+// clang has managed variables only for HIP. The emulator's runtime knows these by their section,
+// and has kernels use the host's copy.
+#undef __managed__
+#define __managed__ __device__ __attribute__((section("kernhone_managed")))
+
+extern "C" {
+extern char __start_kernhone_managed[] __attribute__((weak, visibility("hidden")));
+extern char __stop_kernhone_managed[] __attribute__((weak, visibility("hidden")));
+void __kernhoneRegisterManagedSection(void *begin, void *end);
+}
+
+#ifndef __CUDA_ARCH__
+// It runs before the constructors that register variables.
+__attribute__((constructor(101), visibility("hidden"))) inline void __kernhone_find_managed() {
+    __kernhoneRegisterManagedSection(__start_kernhone_managed, __stop_kernhone_managed);
+}
+#endif
+#endif
