@@ -239,7 +239,7 @@ static bool read_options(struct parser *parser, const struct option *option, con
     struct text contents = {0};
     bool parsed = file_read(value + (option->form == PREFIX), OPTIONS_FILE_SIZE_LIMIT, &contents,
                             parser->error) &&
-                  parse_line(parser, text_string(&contents), "");
+                  parse_line(parser, past_byte_order_mark(text_string(&contents)), "");
     text_free(&contents);
     return parsed;
 }

@@ -147,7 +147,6 @@ static bool scan(struct search *search, const char *path, const char *text) {
 }
 
 bool language_includes_hip(struct arena *arena, const char *path, const struct words *flags) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
     struct search search = {arena, flags, {.arena = arena}};
     add_file(&search, NULL, path);
     bool found = false;
@@ -157,8 +156,7 @@ bool language_includes_hip(struct arena *arena, const char *path, const struct w
         const char *file = search.files.items[next];
         if (file_read(file, SOURCE_SIZE_LIMIT, &source, &unreadable) && source.bytes) {
             blank_out_comments(source.bytes);
-            bool marked = starts_with(source.bytes, byte_order_mark);
-            found = scan(&search, file, source.bytes + (marked ? strlen(byte_order_mark) : 0));
+            found = scan(&search, file, past_byte_order_mark(source.bytes));
         }
         text_free(&source);
     }

@@ -3,8 +3,10 @@
 // goes through the same driver as `kernhone cc`, so --cflags takes the vendors' flags there too.
 #include "toolchain/toolchain.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -61,13 +63,38 @@ static bool split_cflags(const struct build_request *request, struct words *word
            FAIL_USAGE(error, "--cflags: %s", error->message);
 }
 
+// To nvcc, a comma in -D or -I begins the next one.
+static const char *escape_commas(struct arena *arena, const char *flag) {
+    char *escaped = arena_allocate(arena, strlen(flag) + 1, 2), *end = escaped;
+    for (; escaped && *flag; *end++ = *flag++)
+        if (*flag == ',') *end++ = '\\';
+    return escaped;
+}
+
+// nvcc pastes paths into shell commands, where parts of them would be expanded or run.
+static bool check_paths_for_nvcc(const struct build *build, struct error *error) {
+    for (const char *const *source = build->request->sources; *source; source++) {
+        const char *path = path_absolute(build->arena, *source);
+        if (!path) return FAIL_NO_MEMORY(error);
+        const char *bad = strpbrk(path, "$`\"") ?: strchr(path_name(path), ',');
+        if (bad)
+            return FAIL(error,
+                        "nvcc cannot build %s, because of the %c in that path. Move it, or give "
+                        "--compiler a clang",
+                        path, *bad);
+    }
+    return true;
+}
+
 static bool write_arguments(struct build *build, struct error *error) {
     const struct build_request *request = build->request;
     bool is_nvcc = build->compiler.kind == COMPILER_NVCC;
     WORDS_ADD(&build->options, "-O3", is_nvcc ? "-lineinfo" : "-gline-tables-only",
               arena_format(build->arena, "%s=%s", is_nvcc ? "-arch" : "--offload-arch",
                            request->arch_name));
-    words_add_list(&build->options, request->flags);
+    for (const char *const *flag = request->flags; flag && *flag; flag++)
+        words_add(&build->options, is_nvcc ? escape_commas(build->arena, *flag) : *flag);
+    if (is_nvcc && !check_paths_for_nvcc(build, error)) return false;
     if (!split_cflags(request, &build->cflags, error)) return false;
     words_append(&build->arguments, &build->options);
     words_add_list(&build->arguments, request->sources);
@@ -169,13 +196,13 @@ static bool list_headers(struct build *build, const char *source, const char *de
            depfile_read(depfile, &build->files_read, error);
 }
 
-static bool build_with_vendor(struct build *build, const char *program, struct error *error) {
-    const char *depfile = arena_format(build->arena, "%s.d", program);
+static bool run_vendor(struct build *build, const char *program, const char *depfile,
+                       struct error *error) {
     struct words command = {.arena = build->arena};
     words_add(&command, build->compiler.path);
     words_append(&command, &build->arguments);
     WORDS_ADD(&command, "-o", program, "-Xlinker",
-              depfile ? arena_format(build->arena, "--dependency-file=%s", depfile) : NULL);
+              arena_format(build->arena, "--dependency-file=%s", depfile));
     const char *failure =
         arena_format(build->arena, "%s does not build", build->request->sources[0]);
     if (!job_run(&build->job, &command, failure, error) ||
@@ -186,6 +213,17 @@ static bool build_with_vendor(struct build *build, const char *program, struct e
             !list_headers(build, *word, depfile, error))
             return false;
     return true;
+}
+
+// nvcc splits the linker's flags at spaces and commas, so the list of files gets a name with none.
+static bool build_with_vendor(struct build *build, const char *program, struct error *error) {
+    int descriptor = memfd_create("depfile", MFD_CLOEXEC);
+    if (descriptor < 0) return FAIL_ERRNO(error, "cannot make a temporary file");
+    char depfile[64];
+    snprintf(depfile, sizeof depfile, "/proc/%d/fd/%d", getpid(), descriptor);
+    bool built = run_vendor(build, program, depfile, error);
+    close(descriptor);
+    return built;
 }
 
 // Leaves out temporary files, which are gone, and shared libraries, which are read at run time.

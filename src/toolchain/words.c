@@ -75,3 +75,8 @@ bool words_contain(const struct words *words, const char *word) {
         if (strcmp(*item, word) == 0) return true;
     return false;
 }
+
+const char *past_byte_order_mark(const char *contents) {
+    static const char mark[] = "\xEF\xBB\xBF";
+    return contents + (strncmp(contents, mark, strlen(mark)) == 0 ? strlen(mark) : 0);
+}

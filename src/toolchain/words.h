@@ -33,4 +33,7 @@ bool words_split(struct words *words, const char *line, const char *separators,
 
 bool words_contain(const struct words *words, const char *word);
 
+// Where the words of a file begin.
+const char *past_byte_order_mark(const char *contents);
+
 #endif

@@ -1,0 +1,6 @@
+foreach(name cache invocation words)
+    kernhone_test(toolchain_${name} SOURCES test_${name}.c LIBRARIES kernhone_toolchain)
+endforeach()
+if(NVCC)
+    kernhone_test(toolchain_gpu SOURCES test_gpu.c LIBRARIES kernhone_toolchain)
+endif()
