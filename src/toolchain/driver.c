@@ -49,6 +49,12 @@ static bool has_device_code(enum language language) {
     return language == LANGUAGE_CUDA || language == LANGUAGE_HIP;
 }
 
+static bool compiles_device_code(const struct driver *driver) {
+    for (size_t at = 0; at < driver->invocation->input_count; at++)
+        if (has_device_code(driver->invocation->inputs[at].language)) return true;
+    return false;
+}
+
 static const char *scratch_file(const struct driver *driver, const char *name) {
     return path_join(driver->arena, driver->scratch, name);
 }
@@ -259,13 +265,16 @@ static bool add_objects(struct driver *driver, struct words *command, bool with_
     return true;
 }
 
+// Objects do not tell their vendor, so both runtimes are offered. The one for the sources is linked
+// even if it is never called, since it tells Kernhone that the emulator was there.
 static void add_emulator_runtimes(const struct driver *driver, struct words *command) {
-    static const char *const runtimes[] = {"emulator/libcudart.so", "emulator/libamdhip64.so"};
-    words_add(command, "-Wl,--as-needed");
-    for (size_t at = 0; at < COUNT_OF(runtimes); at++) {
-        const char *path = own_file(driver, runtimes[at]);
-        if (!path || file_exists(path)) words_add(command, path);
+    for (enum vendor vendor = VENDOR_NVIDIA; vendor <= VENDOR_AMD; vendor++) {
+        const char *path = own_file(driver, tools_emulator_runtime(vendor));
+        bool certain = vendor == driver->invocation->vendor && compiles_device_code(driver);
+        if (!path || file_exists(path))
+            WORDS_ADD(command, certain ? "-Wl,--no-as-needed" : "-Wl,--as-needed", path);
     }
+    words_add(command, "-Wl,--as-needed");
     // The older kind of search path comes before LD_LIBRARY_PATH, which often leads to the real
     // one.
     words_add(command, "-Wl,--disable-new-dtags");
@@ -346,9 +355,7 @@ static bool ask_clang(struct driver *driver) {
 
 static bool find_kit(struct driver *driver) {
     const struct invocation *invocation = driver->invocation;
-    bool needed = !driver->job->for_emulator;
-    for (size_t at = 0; at < invocation->input_count; at++)
-        needed |= has_device_code(invocation->inputs[at].language);
+    bool needed = !driver->job->for_emulator || compiles_device_code(driver);
     if (tools_find_kit(driver->arena, invocation->vendor, driver->job->for_emulator, &driver->kit,
                        driver->error))
         return true;

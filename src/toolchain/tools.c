@@ -63,6 +63,10 @@ const char *tools_language_name(enum vendor vendor) {
     return vendors[vendor].language;
 }
 
+const char *tools_emulator_runtime(enum vendor vendor) {
+    return vendors[vendor].emulator_runtime;
+}
+
 // The folder that really holds a program, links followed.
 static const char *home_of(struct arena *arena, const char *program) {
     char real[PATH_MAX];

@@ -42,6 +42,9 @@ const char *tools_find_beside(struct arena *arena, const char *clang, const char
 // Whether the library that clang's -fopenmp needs is installed.
 bool tools_check_openmp(struct arena *arena, const char *clang, struct error *error);
 
+// The library that stands in for the vendor's, within lib/kernhone.
+const char *tools_emulator_runtime(enum vendor vendor);
+
 // "CUDA" or "HIP".
 const char *tools_language_name(enum vendor vendor);
 

@@ -141,3 +141,17 @@ def test_the_tree_can_be_moved(tmp_path):
     run(tmp_path, moved / "bin" / "kernhone", *CC[1:], "a.c")
     run(tmp_path, "./a.out", status=101)
     assert f"{moved}/lib/kernhone/emulator/libcudart" in run(tmp_path, "ldd", "a.out").stdout
+
+
+def test_a_program_linked_against_the_vendors_runtime(tmp_path):
+    source = """
+        #include <hip/hip_runtime.h>
+        __managed__ int result;
+        __global__ void kernel() { result = 42; }
+        int main() { kernel<<<1, 1>>>(); return hipDeviceSynchronize() + result; }
+    """
+    save(tmp_path, {"a.hip": source})
+    run(tmp_path, *CC, "-c", "a.hip")
+    run(tmp_path, "g++", "a.o", "-lamdhip64")
+    emulator = str(PREFIX / "lib/kernhone/emulator")
+    assert run(tmp_path, "./a.out", status=42, LD_LIBRARY_PATH=emulator).stderr == ""

@@ -13,10 +13,10 @@ function(find_names result pattern headers)
 endfunction()
 
 # add_runtime(NAME INCLUDE folder HEADERS file... MAJOR number DEFINE macro PER_THREAD macro
-# SOURCES file...): the library that stands in for a vendor's. The lists of its functions and errors
-# come from the headers.
+# VERSIONS name... SOURCES file...): the library that stands in for a vendor's. The lists of its
+# functions and errors come from the headers.
 function(add_runtime name)
-    cmake_parse_arguments(IT "" "INCLUDE;DEFINE;PER_THREAD;MAJOR" "HEADERS;SOURCES" ${ARGN})
+    cmake_parse_arguments(IT "" "INCLUDE;DEFINE;PER_THREAD;MAJOR" "HEADERS;SOURCES;VERSIONS" ${ARGN})
     set(flags -I${IT_INCLUDE} -D${IT_DEFINE})
     set(declared "[ \n]+([a-z]+[A-Z][A-Za-z0-9_]*)[ \n]*\\(")
     find_names(API_FUNCTIONS "(Error_t|CUresult)${declared}" "${IT_HEADERS}" ${flags})
@@ -44,6 +44,10 @@ function(add_runtime name)
     set(generated ${CMAKE_CURRENT_BINARY_DIR}/${name})
     file(CONFIGURE OUTPUT ${generated}/api_names.h CONTENT "${lists}")
     file(CONFIGURE OUTPUT ${generated}/aliases.ld CONTENT "${script}")
+    # A program that was linked against the vendor's library asks for these versions by name, and
+    # then accepts symbols that have none.
+    list(TRANSFORM IT_VERSIONS APPEND " {}")
+    file(CONFIGURE OUTPUT ${generated}/versions.ld CONTENT "${IT_VERSIONS};\n")
 
     set(sources copy.c device.c errors.c graphs.c kernels.c memory.c modules.c nodes.c properties.c
         streams.c unsupported.c ${IT_SOURCES})
@@ -57,7 +61,7 @@ function(add_runtime name)
     # One entry that calls another must not pass through a library that interposes them. The engine's
     # threads run this library's code, so it is never unloaded.
     target_link_options(${name} PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete
-        ${generated}/aliases.ld)
+        LINKER:--version-script,${generated}/versions.ld ${generated}/aliases.ld)
     target_link_libraries(${name} PRIVATE kernhone_runtime ${CMAKE_DL_LIBS})
     set_target_properties(${name} PROPERTIES SOVERSION ${IT_MAJOR})
 endfunction()
@@ -70,7 +74,7 @@ if(cuda_major LESS 12)
 endif()
 add_runtime(cudart INCLUDE ${CUDA_INCLUDE_DIR} HEADERS cuda.h cuda_runtime_api.h MAJOR ${cuda_major}
     DEFINE CUDA_ENABLE_DEPRECATED PER_THREAD CUDA_API_PER_THREAD_DEFAULT_STREAM
-    SOURCES cuda_driver.c cuda_runtime.c)
+    VERSIONS libcudart.so.${cuda_major} SOURCES cuda_driver.c cuda_runtime.c)
 
 kernhone_shared_library(cuda emulator api/cuda_stub.c)
 target_link_options(cuda PRIVATE LINKER:--no-as-needed)
@@ -82,6 +86,8 @@ if(HIP_INCLUDE_DIR)
     string(REGEX MATCH "[0-9]+" hip_major "${hip_major}")
     add_runtime(amdhip64 INCLUDE ${HIP_INCLUDE_DIR} HEADERS hip/hip_runtime_api.h MAJOR ${hip_major}
         DEFINE __HIP_PLATFORM_AMD__ PER_THREAD HIP_API_PER_THREAD_DEFAULT_STREAM
+        VERSIONS hip_4.2 hip_4.3 hip_4.4 hip_4.5 hip_5.0 hip_5.1 hip_5.2 hip_5.3 hip_5.5 hip_5.6
+            hip_6.0 hip_6.1 hip_6.2 hip_6.4 hip_6.5 hip_7.1
         SOURCES hip_runtime.c)
 else()
     message(STATUS "Leaving out the emulator's HIP runtime: it needs HIP's headers")

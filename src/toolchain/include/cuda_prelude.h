@@ -78,13 +78,15 @@ enum {
 extern "C" {
 extern char __start_kernhone_managed[] __attribute__((weak, visibility("hidden")));
 extern char __stop_kernhone_managed[] __attribute__((weak, visibility("hidden")));
-void __kernhoneRegisterManagedSection(void *begin, void *end);
+// Weak, so that a Makefile may link against the toolkit's libcudart, for which ours can stand in.
+void __kernhoneRegisterManagedSection(void *begin, void *end) __attribute__((weak));
 }
 
 #ifndef __CUDA_ARCH__
 // It runs before the constructors that register variables.
 __attribute__((constructor(101), visibility("hidden"))) inline void __kernhone_find_managed() {
-    __kernhoneRegisterManagedSection(__start_kernhone_managed, __stop_kernhone_managed);
+    if (__kernhoneRegisterManagedSection)
+        __kernhoneRegisterManagedSection(__start_kernhone_managed, __stop_kernhone_managed);
 }
 #endif
 #endif
