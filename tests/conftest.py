@@ -6,6 +6,9 @@ import pytest
 
 from harness import Kernhone, gpu_present
 
+# ONNX Runtime's wheel reports its use to its maker unless this is set before it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 ALLOWED_SKIPS = ("needs an NVIDIA GPU", "needs TensorFlow", "needs the shared folder")
 
 

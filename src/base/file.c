@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,6 +60,19 @@ bool file_replace(const char *path, const void *bytes, size_t size, struct error
     error_set_errno(error, "cannot write %s", path);
     unlink(temporary);
     return false;
+}
+
+bool file_copy(const char *from, const char *to, struct error *error) {
+    struct stat status;
+    int descriptor = open(from, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return FAIL_ERRNO(error, "cannot open %s", from);
+    size_t size = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : SIZE_MAX;
+    void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : NULL;
+    bool done = bytes == MAP_FAILED ? FAIL_ERRNO(error, "cannot read %s", from)
+                                    : file_replace(to, bytes, size, error);
+    if (bytes && bytes != MAP_FAILED) munmap(bytes, size);
+    close(descriptor);
+    return done;
 }
 
 bool folder_make(const char *path, struct error *error) {

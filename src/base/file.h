@@ -16,6 +16,9 @@ bool file_read(const char *path, size_t limit, struct text *contents, struct err
 // Writes a temporary file beside `path` and renames it, so readers see all of it or the old one.
 bool file_replace(const char *path, const void *bytes, size_t size, struct error *error);
 
+// Likewise, with the contents of another file.
+bool file_copy(const char *from, const char *to, struct error *error);
+
 // Writes all the bytes to a descriptor. False, with errno, if it cannot.
 bool file_write_all(int descriptor, const void *bytes, size_t size);
 

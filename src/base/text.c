@@ -74,6 +74,20 @@ void text_free(struct text *text) {
     *text = (struct text){0};
 }
 
+const char *group_digits(char buffer[32], uint64_t count) {
+    char *first = buffer + 31;
+    *first = '\0';
+    for (int digits = 0; count || !digits; count /= 10, digits++) {
+        if (digits && digits % 3 == 0) *--first = ',';
+        *--first = (char)('0' + count % 10);
+    }
+    return first;
+}
+
+const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 bool starts_with(const char *string, const char *prefix) {
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -24,6 +25,12 @@ void text_add_command(struct text *text, const char *const *words);
 const char *text_string(const struct text *text);
 void text_clear(struct text *text);
 void text_free(struct text *text);
+
+// A count with commas between its thousands. The result lives to the end of the enclosing block.
+#define GROUPED(count) group_digits((char[32]){0}, count)
+const char *group_digits(char buffer[32], uint64_t count);
+// The ending of a plural: "s" unless the count is 1.
+const char *plural(uint64_t count);
 
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);

@@ -1,8 +1,16 @@
-kernhone_library(kernhone_collect filter.c ranges.c recorder.c)
+kernhone_library(kernhone_collect filter.c gpus.c ranges.c recorder.c)
 target_link_libraries(kernhone_collect PUBLIC kernhone_spool kernhone_model kernhone_base
-    PRIVATE PkgConfig::PCRE2 Threads::Threads)
+    PRIVATE PkgConfig::PCRE2 Threads::Threads dl)
 
 if(NVTX_INCLUDE_DIR)
     target_sources(kernhone_collect PRIVATE nvtx.c)
     target_include_directories(kernhone_collect SYSTEM PRIVATE ${NVTX_INCLUDE_DIR})
+    kernhone_shared_library(kernhone-nvtx "" nvtx_injection.c)
+    target_link_libraries(kernhone-nvtx PRIVATE dl)
+endif()
+
+if(NVCC AND CUDA_INCLUDE_DIR AND NVTX_INCLUDE_DIR AND SANITIZER_INCLUDE_DIR AND SANITIZER_LIBRARY)
+    add_subdirectory(nvidia)
+else()
+    message(STATUS "Leaving out the NVIDIA collector: it needs nvcc and the Sanitizer API")
 endif()

@@ -8,8 +8,8 @@
 
 typedef const void *(*nvtx_export_table_getter)(uint32_t id);
 
-// The whole body of a collector's InitializeInjectionNvtx2, which each copy of NVTX in the program
-// calls in the library that NVTX_INJECTION64_PATH names. Gives 1 if attached.
+// The whole body of a collector's kernhone_attach_nvtx, which nvtx_injection.c calls for each copy
+// of NVTX in the program. Gives 1 if attached.
 int nvtx_attach(struct recorder *recorder, nvtx_export_table_getter get_export_table);
 
 #endif

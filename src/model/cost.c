@@ -1,6 +1,6 @@
 #include "model/cost.h"
 
-#include <stddef.h>
+#include <string.h>
 
 // Lanes mostly rise, so an insertion sort is linear.
 static uint32_t sorted_addresses(const uint64_t *addresses, uint64_t lane_mask, uint64_t *sorted) {
@@ -43,21 +43,25 @@ static struct cost local_cost(struct cost_rules rules, const struct request *req
                          (bytes + (1u << rules.line_shift) - 1) >> rules.line_shift};
 }
 
-// The largest number of distinct words that these lanes want from one bank.
-static uint32_t deepest_bank(const struct request *request, uint64_t lanes, uint32_t bank_count) {
+// For one group of lanes: the deepest queue at a bank, and at a word.
+static struct cost group_cost(const struct request *request, uint64_t lanes, uint32_t bank_count) {
     uint64_t sorted[MAX_LANES], next_word = 0;
     uint8_t depths[64] = {0};
-    uint32_t count = sorted_addresses(request->addresses, lanes, sorted), deepest = 0;
+    bool shares = rules_shares_words(request->access, request->operation);
+    uint32_t count = sorted_addresses(request->addresses, lanes, sorted), turns = 0;
+    struct cost cost = {0, 1};
     for (uint32_t at = 0; at < count; at++) {
         uint64_t first = sorted[at] / BANK_BYTES;
         uint64_t end = (sorted[at] + request->bytes - 1) / BANK_BYTES + 1;
-        for (uint64_t word = first > next_word ? first : next_word; word < end; word++) {
+        turns = !shares && first < next_word ? turns + 1 : 1;
+        if (turns > cost.ideal) cost.ideal = turns;
+        for (uint64_t word = shares && first < next_word ? next_word : first; word < end; word++) {
             uint32_t depth = ++depths[word & (bank_count - 1)];
-            if (depth > deepest) deepest = depth;
+            if (depth > cost.transactions) cost.transactions = depth;
         }
         next_word = end;
     }
-    return deepest;
+    return cost;
 }
 
 static bool partners_agree(const struct request *request, uint32_t distance) {
@@ -72,17 +76,17 @@ static bool partners_agree(const struct request *request, uint32_t distance) {
 
 static struct cost bank_cost(struct cost_rules rules, const struct request *request) {
     uint32_t bytes = request->bytes;
-    if (rules.bank_layout == BANKS_NVIDIA && bytes > 4 && request->access == ACCESS_LOAD &&
-        request->operation == OPERATION_PLAIN &&
+    if (rules_may_pair(rules, request->access, request->operation, bytes) &&
         (partners_agree(request, 1) || partners_agree(request, 2)))
         bytes /= 2;
     struct cost cost = {0, 0};
     for (uint64_t rest = request->lane_mask; rest;) {
         uint64_t group =
             rules_bank_group(rules, request->access, bytes, (uint32_t)__builtin_ctzll(rest));
-        cost.transactions +=
-            deepest_bank(request, rest & group, rules_bank_count(rules, request->access, bytes));
-        cost.ideal++;
+        struct cost part =
+            group_cost(request, rest & group, rules_bank_count(rules, request->access, bytes));
+        cost.transactions += part.transactions;
+        cost.ideal += part.ideal;
         rest &= ~group;
     }
     return cost;
@@ -96,18 +100,42 @@ struct cost request_cost(const struct arch *arch, const struct request *request)
     }
 }
 
+static const char *const space_names[SPACE_COUNT] = {"global", "shared", "local"};
+static const char *const access_names[ACCESS_COUNT] = {"load", "store", "atomic"};
+static const char *const operation_names[OPERATION_COUNT] = {"plain", "async-copy", "matrix",
+                                                             "bulk-copy", "increment"};
+
 const char *space_name(enum space space) {
-    static const char *const names[SPACE_COUNT] = {"global", "shared", "local"};
-    return names[space];
+    return space_names[space];
 }
 
 const char *access_name(enum access access) {
-    static const char *const names[ACCESS_COUNT] = {"load", "store", "atomic"};
-    return names[access];
+    return access_names[access];
 }
 
 const char *operation_name(enum operation operation) {
-    static const char *const names[OPERATION_COUNT] = {"plain", "async-copy", "matrix",
-                                                       "bulk-copy"};
-    return names[operation];
+    return operation_names[operation];
+}
+
+static int find_name(const char *const *names, int count, const char *name) {
+    while (count-- && !(name && strcmp(names[count], name) == 0)) continue;
+    return count;
+}
+
+int space_named(const char *name) {
+    return find_name(space_names, SPACE_COUNT, name);
+}
+
+int access_named(const char *name) {
+    return find_name(access_names, ACCESS_COUNT, name);
+}
+
+int operation_named(const char *name) {
+    return find_name(operation_names, OPERATION_COUNT, name);
+}
+
+const char *transaction_name(const struct arch *arch, enum space space, uint64_t count) {
+    if (space == SPACE_SHARED) return count == 1 ? "bank pass" : "bank passes";
+    if (arch->vendor == VENDOR_AMD) return count == 1 ? "cache line" : "cache lines";
+    return count == 1 ? "sector" : "sectors";
 }

@@ -27,6 +27,14 @@ const char *space_name(enum space space);
 const char *access_name(enum access access);
 const char *operation_name(enum operation operation);
 
+// The value that has this name, or -1.
+int space_named(const char *name);
+int access_named(const char *name);
+int operation_named(const char *name);
+
+// What a transaction is called there: "sector", "cache line" or "bank pass", and their plurals.
+const char *transaction_name(const struct arch *arch, enum space space, uint64_t count);
+
 // Visits the lanes of a mask in rising order.
 // NOLINTBEGIN(bugprone-macro-parentheses): `lane` is a name being declared
 #define EACH_LANE(lane, mask)                                                                      \

@@ -22,6 +22,7 @@ enum operation {
     OPERATION_ASYNC_COPY, // one side of cp.async: a global load or a shared store
     OPERATION_MATRIX,     // ldmatrix or stmatrix: each lane in the mask names a row of 16 bytes
     OPERATION_BULK_COPY,  // one side of cp.async.bulk: each lane moves one run of bytes
+    OPERATION_INCREMENT,  // from sm_80, a shared 4-byte atomic that adds 1 and gives no result
     OPERATION_COUNT
 };
 
@@ -59,6 +60,20 @@ RULE uint64_t rules_bank_group(struct cost_rules rules, uint32_t access, uint32_
         return group << (lane & 32);
     }
     return (((uint64_t)1 << lanes) - 1) << (lane & ~(lanes - 1));
+}
+
+// NVIDIA serves twice the lanes in each pass of such a load, if every lane reads what its neighbour
+// does: all of them lane ^ 1, or all of them lane ^ 2. An idle neighbour counts as agreeing.
+RULE bool rules_may_pair(struct cost_rules rules, uint32_t access, uint32_t operation,
+                         uint32_t bytes) {
+    return rules.bank_layout == BANKS_NVIDIA && access == ACCESS_LOAD &&
+           operation == OPERATION_PLAIN && bytes > BANK_BYTES;
+}
+
+// Lanes that load or store one word share a pass. Atomics on one word take turns, which is no bank
+// conflict, so their ideal includes it.
+RULE bool rules_shares_words(uint32_t access, uint32_t operation) {
+    return access != ACCESS_ATOMIC || operation == OPERATION_INCREMENT;
 }
 
 // Private memory is interleaved by 4-byte words, so that like variables of a wave lie together.

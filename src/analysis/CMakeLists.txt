@@ -1,0 +1,2 @@
+kernhone_library(kernhone_analysis advice.c findings.c memory.c overview.c selection.c)
+target_link_libraries(kernhone_analysis PUBLIC kernhone_run kernhone_collect kernhone_document)

@@ -1,0 +1,81 @@
+#include "analysis/findings.h"
+
+json_t *finding_describe(const struct finding *finding) {
+    json_t *item = json_object();
+    document_put_text(item, "kind", finding->kind);
+    document_put_text(item, "kernel", NULL);
+    document_put_text(item, "file", finding->file);
+    document_put_position(item, "line", finding->line);
+    json_t *cost = document_put(item, "cost", json_object());
+    document_put(cost, "value", finding->cost);
+    document_put_text(cost, "unit", finding->unit);
+    document_put_text(item, "message", finding->message);
+    document_put_text(item, "advice", finding->advice);
+    return item;
+}
+
+void ranking_add(struct ranking *ranking, const struct selection *selection, json_t *item,
+                 json_t *findings, double weight) {
+    struct ranked ranked = {item, findings, weight, ranking->items.count};
+    if (ARRAY_PUSH(&ranking->items, ranked)) return;
+    json_decref(item);
+    json_decref(findings);
+    run_mark_out_of_memory(selection->run);
+}
+
+static int in_order(const void *left, const void *right) {
+    const struct ranked *a = left, *b = right;
+    return COMPARE(a->order, b->order);
+}
+
+static int heaviest_first(const void *left, const void *right) {
+    const struct ranked *a = left, *b = right;
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight) : in_order(left, right);
+}
+
+static size_t kept_count(const struct ranking *ranking, const struct question *question) {
+    return question->top && question->top < ranking->items.count ? question->top
+                                                                 : ranking->items.count;
+}
+
+static void rank_findings(struct ranking *findings, const struct selection *selection,
+                          const struct ranked *kernel, size_t kernel_index) {
+    json_t *launch = json_object_get(kernel->item, "launch");
+    for (size_t at = 0; at < json_array_size(kernel->findings); at++) {
+        json_t *finding = json_copy(json_array_get(kernel->findings, at));
+        document_put(finding, "kernel", json_incref(json_object_get(kernel->item, "name")));
+        document_put_count(finding, "kernel_index", kernel_index);
+        if (launch) document_put(finding, "launch", json_incref(launch));
+        ranking_add(findings, selection, finding, NULL,
+                    document_get_real(json_object_get(finding, "cost"), "value"));
+    }
+}
+
+static void put_items(json_t *document, const char *key, struct ranking *ranking, size_t kept) {
+    json_t *list = document_put(document, key, json_array());
+    ARRAY_EACH (ranked, &ranking->items) {
+        if (ranked < ranking->items.items + kept)
+            document_append(list, ranked->item);
+        else
+            json_decref(ranked->item);
+        json_decref(ranked->findings);
+    }
+    ARRAY_FREE(&ranking->items);
+}
+
+void ranking_finish(struct ranking *ranking, const struct selection *selection, json_t *document) {
+    size_t finding_count = 0, kept = kept_count(ranking, selection->question);
+    ARRAY_EACH (kernel, &ranking->items) finding_count += json_array_size(kernel->findings);
+    document_put_count(document, "kernel_count", ranking->items.count);
+    document_put_count(document, "finding_count", finding_count);
+
+    ARRAY_SORT(&ranking->items, heaviest_first);
+    if (selection->question->per_launch && kept)
+        qsort(ranking->items.items, kept, sizeof *ranking->items.items, in_order);
+    struct ranking findings = {0};
+    for (size_t at = 0; at < kept; at++)
+        rank_findings(&findings, selection, &ranking->items.items[at], at);
+    ARRAY_SORT(&findings.items, heaviest_first);
+    put_items(document, "findings", &findings, kept_count(&findings, selection->question));
+    put_items(document, "kernels", ranking, kept);
+}

@@ -1,0 +1,54 @@
+#include "analysis/overview.h"
+
+json_t *overview_notes(struct run *run, const char *kind, uint64_t kernel) {
+    json_t *texts = json_array();
+    struct rows *rows =
+        run_query(run, "SELECT text FROM notes WHERE kind = ? AND kernel = ? ORDER BY rowid", "ti",
+                  kind, kernel);
+    while (rows_next(rows))
+        if (!row_is_null(rows, 0)) document_append(texts, document_text(row_text(rows, 0)));
+    return texts;
+}
+
+static void put_kernel_lists(json_t *document, const struct selection *selection) {
+    json_t *unprobed = document_put(document, "unprobed", json_array());
+    json_t *left_out = document_put(document, "not_selected", json_array());
+    ARRAY_EACH (place, &selection->kernels) {
+        const struct run_kernel *kernel = *place;
+        json_t *reasons =
+            kernel->wanted ? overview_notes(selection->run, NOTE_UNPROBED, kernel->id) : NULL;
+        for (size_t at = 0; at < json_array_size(reasons); at++) {
+            json_t *item = document_append(unprobed, json_object());
+            document_put_text(item, "name", kernel->name);
+            document_put(item, "reason", json_incref(json_array_get(reasons, at)));
+        }
+        if (!kernel->selected && !json_array_size(reasons))
+            document_append(left_out, document_text(kernel->name));
+        json_decref(reasons);
+    }
+}
+
+json_t *overview_document(const struct selection *selection, const char *command) {
+    struct run *run = selection->run;
+    const struct run_kernel *first = selection->entries.count ? selection->entries.items[0]->kernel
+                                     : selection->kernels.count ? selection->kernels.items[0]
+                                                                : NULL;
+    json_t *document = document_new(command);
+    document_put_text(document, "run_id", run_fact(run, "id"));
+    document_put_text(document, "origin", first ? first->origin : NULL);
+    document_put_text(document, "arch", first ? first->arch_name : NULL);
+    document_put_text(document, "device", first ? first->device : NULL);
+    document_put_text(document, "program", run_fact(run, "program"));
+    document_put_text(document, "build_line", run_fact(run, "build_line"));
+    const char *status = run_fact(run, "program_exit");
+    document_put(document, "program_exit",
+                 status ? json_integer(strtol(status, NULL, 10)) : json_null());
+
+    json_t *losses = overview_notes(run, NOTE_PARTIAL, 0);
+    document_put(document, "partial", json_boolean(json_array_size(losses)));
+    document_put(document, "partial_reasons", losses);
+    document_put(document, "faults", overview_notes(run, NOTE_FAULT, 0));
+    document_put(document, "remarks", overview_notes(run, NOTE_REMARK, 0));
+    put_kernel_lists(document, selection);
+    return document;
+}

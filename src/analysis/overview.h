@@ -1,0 +1,12 @@
+// What every document about a run says: where its numbers came from, and what they lack.
+#ifndef KERNHONE_ANALYSIS_OVERVIEW_H
+#define KERNHONE_ANALYSIS_OVERVIEW_H
+
+#include "analysis/selection.h"
+
+json_t *overview_document(const struct selection *selection, const char *command);
+
+// The texts of one kind of note about a kernel, or about the run if `kernel` is 0.
+json_t *overview_notes(struct run *run, const char *kind, uint64_t kernel);
+
+#endif

@@ -1,0 +1,85 @@
+#include "cli/collectors.h"
+
+#include <dlfcn.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "base/install.h"
+#include "collect/gpus.h"
+#include "run/spool.h"
+
+#define NVIDIA_COLLECTOR "libkernhone-nvidia.so"
+#define NVTX_RELAY "libkernhone-nvtx.so"
+
+const char *const *collectors_environment(struct arena *arena, const struct target *target,
+                                          const struct filter_words *filters,
+                                          const char *spool_folder, struct error *error) {
+    const char *nvidia = install_library_path(arena, NVIDIA_COLLECTOR, error);
+    const char *nvtx = install_library_path(arena, NVTX_RELAY, error);
+    if (!nvidia || !nvtx) return NULL;
+    if (filters->of[FILTER_RANGE] && !file_exists(nvtx)) {
+        error_set(error, "--range: this Kernhone was built without NVTX's headers; run make build");
+        return NULL;
+    }
+    struct setting {
+        const char *name, *value; // NULL leaves it as it is
+    } settings[4 + FILTER_OPTION_COUNT] = {
+        {SPOOL_VARIABLE, spool_folder},
+        {"KERNHONE_ARCH", target->arch_name},
+        {"CUDA_INJECTION64_PATH", target->device == DEVICE_EMULATOR ? NULL : nvidia},
+        {"NVTX_INJECTION64_PATH", file_exists(nvtx) ? nvtx : NULL},
+    };
+    for (int option = 0; option < FILTER_OPTION_COUNT; option++)
+        settings[4 + option] = (struct setting){filter_variables[option],
+                                                filters->of[option] ? filters->of[option] : ""};
+    const char **variables = ARENA_NEW(arena, const char *, COUNT_OF(settings) + 1),
+               **next = variables;
+    for (size_t at = 0; variables && at < COUNT_OF(settings); at++)
+        if (settings[at].value &&
+            !(*next++ = arena_format(arena, "%s=%s", settings[at].name, settings[at].value)))
+            variables = NULL;
+    if (!variables) error_set(error, "out of memory");
+    return variables;
+}
+
+bool collectors_check_nvidia(struct arena *arena, struct error *error) {
+    const char *path = install_library_path(arena, NVIDIA_COLLECTOR, error);
+    if (!path) return false;
+    if (!file_exists(path))
+        return FAIL(error,
+                    "the NVIDIA collector cannot load: %s is missing. make build fetches the "
+                    "Sanitizer API and builds it",
+                    path);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library) return FAIL(error, "the NVIDIA collector cannot load: %s", dlerror());
+    dlclose(library);
+    return true;
+}
+
+void collectors_explain_silence(struct arena *arena, const struct target *target, bool announced,
+                                struct error *error) {
+    static const char cure[] =
+        "To run it with no GPU, give Kernhone its sources, or build it with kernhone cc "
+        "-fkernhone=emulator";
+    const char *collector = install_library_path(arena, NVIDIA_COLLECTOR, error);
+    bool has_driver = gpus_have_driver(VENDOR_NVIDIA);
+    bool wants_collector = !announced && target->device != DEVICE_EMULATOR;
+    if (wants_collector && (has_driver || (collector && file_exists(collector))) &&
+        !collectors_check_nvidia(arena, error))
+        return;
+    if (announced || (target->build_line && target->device == DEVICE_EMULATOR))
+        error_set(error, "%s launched no kernel", target->name);
+    else if (!wants_collector)
+        error_set(error, "%s launched no kernel in the emulator. %s", target->name, cure);
+    else if (!has_driver)
+        error_set(
+            error,
+            "%s launched no kernel, and no collector loaded: this machine has no NVIDIA GPU. %s",
+            target->name, cure);
+    else
+        error_set(error,
+                  "%s launched no kernel that Kernhone saw: the collector did not load. Either the "
+                  "program never started CUDA, or CUDA_INJECTION64_PATH and " SPOOL_VARIABLE
+                  " did not reach the process that did (sudo, env -i and containers drop them)",
+                  target->name);
+}

@@ -1,0 +1,151 @@
+#include "cli/record.h"
+
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/child.h"
+#include "base/path.h"
+#include "cli/collectors.h"
+#include "collect/gpus.h"
+#include "run/store.h"
+
+const struct option record_options[] = {
+    {"--range", "NAME", "only launches inside this NVTX range", false},
+    {"--start-paused", NULL, "record only between cudaProfilerStart and cudaProfilerStop", false},
+    {"--save", "RUN", "keep the run file here too, for kernhone report", false},
+    {"--timeout", "SECONDS", "stop the program after this long, and report what it had done",
+     false},
+    {0},
+};
+
+struct job {
+    struct arguments *arguments;
+    struct showing showing;
+    struct target target;
+    struct recording recording;
+    double timeout;
+    struct child_result ending;
+    bool was_silent;
+};
+
+static bool read_options(struct job *job, struct error *error) {
+    struct arguments *arguments = job->arguments;
+    struct filter_words *filters = &job->showing.filters;
+    const char *range = arguments_value(arguments, "--range");
+    const char *save = arguments_value(arguments, "--save");
+    const char *output = arguments_value(arguments, "--output");
+    filters->of[FILTER_RANGE] = range;
+    filters->of[FILTER_START_PAUSED] = arguments_value(arguments, "--start-paused") ? "1" : NULL;
+    if (range && !*range) return FAIL_USAGE(error, "--range needs the name of a range");
+    if (save && output && strcmp(save, output) == 0)
+        return FAIL_USAGE(error, "--save and --output both name %s", save);
+    return arguments_real(arguments, "--timeout", 0.001, 1e9, &job->timeout, error) &&
+           output_check_target(arguments, "--save", error);
+}
+
+static bool begin(struct job *job, struct error *error) {
+    struct arguments *arguments = job->arguments;
+    const struct filter_words *filters = &job->showing.filters;
+    char host[256] = "", started[32];
+    struct tm calendar;
+    time_t now = time(NULL);
+    gethostname(host, sizeof host - 1);
+    strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &calendar));
+    const struct fact facts[] = {
+        {"command", arguments->command->name},
+        {"kernhone_version", KERNHONE_VERSION},
+        {"started", started},
+        {"host", host},
+        {"folder", path_absolute(&arguments->arena, "")},
+        {"program", job->target.description},
+        {"build_line", job->target.build_line},
+        {"--kernel", filters->of[FILTER_KERNEL]},
+        {"--launches", filters->of[FILTER_LAUNCHES]},
+        {"--range", filters->of[FILTER_RANGE]},
+        {"--start-paused", filters->of[FILTER_START_PAUSED]},
+        {0},
+    };
+    return recording_begin(&job->recording, facts, arguments_value(arguments, "--save"), error);
+}
+
+static bool run_program(struct job *job, struct error *error) {
+    const struct output *output = &job->showing.output;
+    struct child_options options = {
+        .arguments = job->target.line,
+        .environment =
+            collectors_environment(&job->arguments->arena, &job->target, &job->showing.filters,
+                                   job->recording.spool_folder, error),
+        .output_to_stderr = !output->path && !output_is(output, "text"),
+        .timeout_seconds = job->timeout,
+    };
+    return options.environment && child_run(&options, &job->ending, error);
+}
+
+// Adds how the program ended, and why nothing was recorded if that is so.
+static void add_ending(struct run *run, void *context) {
+    struct job *job = context;
+    const struct child_result *ending = &job->ending;
+    struct text text = {0};
+    text_format(&text, "%d", ending->status);
+    run_set_fact(run, "program_exit", text_string(&text));
+    text_clear(&text);
+    if (ending->timed_out)
+        text_format(&text, "the program was stopped at the timeout of %g s", job->timeout);
+    else if (ending->signal)
+        text_format(&text, "the program was ended by signal %d (%s)", ending->signal,
+                    strsignal(ending->signal));
+    if (text.length) run_add_note(run, NOTE_PARTIAL, 0, text_string(&text));
+
+    job->was_silent = !rows_next(
+        run_query(run, "SELECT 1 FROM kernels UNION ALL SELECT 1 FROM notes WHERE kind = ?", "t",
+                  NOTE_FAULT));
+    if (job->was_silent) {
+        struct error why;
+        collectors_explain_silence(&job->arguments->arena, &job->target,
+                                   rows_next(run_query(run, "SELECT 1 FROM processes", "")), &why);
+        if (!text.length && ending->status)
+            text_format(&text, "the program exited with %d", ending->status);
+        if (text.length) error_set(&why, "%s. Note that %s", why.message, text_string(&text));
+        run_add_note(run, NOTE_FAULT, 0, why.message);
+    }
+    text_free(&text);
+}
+
+static int finish(struct job *job, struct error *error) {
+    struct error copy_error = {0};
+    progress("reading the results...");
+    struct run *run = recording_finish(&job->recording, add_ending, job, &copy_error, error);
+    int status = run ? show_run(&job->showing, run, error) : STATUS_ERROR;
+    run_close(run);
+    if (*copy_error.message) complain("%s", copy_error.message);
+    if (job->ending.timed_out) {
+        if (status == STATUS_ERROR) complain("%s", error->message);
+        return STATUS_TIMED_OUT;
+    }
+    if (status == STATUS_ERROR) return status;
+    // A program that failed before its first launch has told more than Kernhone can.
+    if (*copy_error.message || (status == STATUS_FAILED && !job->was_silent)) return STATUS_FAILED;
+    return job->ending.status ? job->ending.status : status;
+}
+
+static bool start(struct job *job, struct error *error) {
+    struct arguments *arguments = job->arguments;
+    if (!read_options(job, error) || !target_prepare(&job->target, arguments, error)) return false;
+    if (job->target.device == DEVICE_GPU && gpus_have_driver(VENDOR_NVIDIA) &&
+        !collectors_check_nvidia(&arguments->arena, error))
+        return false;
+    if (!begin(job, error)) return false;
+    if (run_program(job, error)) return true;
+    recording_discard(&job->recording);
+    return false;
+}
+
+int record_and_show(struct arguments *arguments, struct error *error) {
+    struct job job = {.arguments = arguments};
+    int status = show_prepare(&job.showing, arguments, error) && start(&job, error)
+                     ? finish(&job, error)
+                     : STATUS_ERROR;
+    show_release(&job.showing);
+    return status;
+}

@@ -1,0 +1,25 @@
+// What a command runs: an existing program, or one that it builds from sources.
+#ifndef KERNHONE_CLI_TARGET_H
+#define KERNHONE_CLI_TARGET_H
+
+#include "cli/arguments.h"
+
+#define TARGET_USAGE "[options] FILE.cu|FILE.hip ... [-- ARGS]\n[options] -- PROGRAM [ARGS]"
+
+extern const struct option target_options[];
+
+enum device { DEVICE_AUTO, DEVICE_GPU, DEVICE_EMULATOR };
+
+struct target {
+    enum device device;      // auto only for an existing program, which decides for itself
+    const char *arch_name;   // NULL to leave it to the program
+    const char *const *line; // the program and its arguments, ending with NULL
+    const char *name;        // for messages
+    const char *description; // as the user would type it
+    const char *build_line;  // NULL for an existing program
+};
+
+// Builds the program if need be; the compiler's messages go to stderr.
+bool target_prepare(struct target *target, struct arguments *arguments, struct error *error);
+
+#endif

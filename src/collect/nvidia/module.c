@@ -1,0 +1,177 @@
+#include "collect/nvidia/module.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/hash.h"
+#include "base/map.h"
+
+// callbacks.cu, built for every architecture that nvcc knows.
+__asm__(".section .rodata\n.balign 64\nkernhone_callbacks:\n.incbin \"" CALLBACKS_FILE "\"\n"
+        ".previous");
+extern const char kernhone_callbacks[] __attribute__((visibility("hidden")));
+
+// Accesses to other blocks' shared memory are left out: with their hook beside the others, a kernel
+// that loads through a generic pointer faults (Sanitizer API 13.0).
+static const struct {
+    Sanitizer_InstructionId instruction;
+    const char *callback;
+} hooks[] = {
+    {SANITIZER_INSTRUCTION_GLOBAL_MEMORY_ACCESS, "kernhone_global"},
+    {SANITIZER_INSTRUCTION_SHARED_MEMORY_ACCESS, "kernhone_shared"},
+    {SANITIZER_INSTRUCTION_LOCAL_MEMORY_ACCESS, "kernhone_local"},
+    {SANITIZER_INSTRUCTION_MEMCPY_ASYNC, "kernhone_async_copy"},
+    {SANITIZER_INSTRUCTION_MATRIX_MEMORY_ACCESS, "kernhone_matrix"},
+    {SANITIZER_INSTRUCTION_BULK_COPY_GLOBAL_TO_SHARED, "kernhone_bulk_load"},
+    {SANITIZER_INSTRUCTION_BULK_COPY_SHARED_TO_GLOBAL, "kernhone_bulk_store"},
+    {SANITIZER_INSTRUCTION_BULK_REDUCTION_SHARED_TO_GLOBAL, "kernhone_bulk_reduce"},
+};
+
+struct code_range {
+    _Atomic uint64_t start, size; // 0 until the driver has placed the function
+};
+
+struct module {
+    atomic_size_t holders;
+    CUmodule handle;
+    struct arena arena;
+    struct cubin cubin;
+    uint64_t code;
+    const char *obstacle;
+    struct map functions;      // hash of the symbol to cubin_function
+    struct code_range *ranges; // one for each function
+    ARRAY(const struct cubin_function *) callees;
+    uint32_t callee_site_bound, callee_unhooked;
+};
+
+const char *sanitizer_describe(SanitizerResult result) {
+    const char *description = NULL;
+    sanitizerGetResultString(result, &description);
+    return description ? description : "an unknown error";
+}
+
+const char *module_load_callbacks(CUcontext context) {
+    SanitizerResult result = sanitizerAddPatches(kernhone_callbacks, context);
+    return result == SANITIZER_SUCCESS ? NULL : sanitizer_describe(result);
+}
+
+static void patch(struct module *module) {
+    SanitizerResult result = SANITIZER_SUCCESS;
+    for (size_t at = 0; at < COUNT_OF(hooks) && result == SANITIZER_SUCCESS; at++)
+        result =
+            sanitizerPatchInstructions(hooks[at].instruction, module->handle, hooks[at].callback);
+    if (result == SANITIZER_SUCCESS) result = sanitizerPatchModule(module->handle);
+    if (result == SANITIZER_SUCCESS) {
+        module->obstacle = NULL;
+        return;
+    }
+    const char *reason = arena_format(&module->arena, "the Sanitizer API could not patch it (%s)",
+                                      sanitizer_describe(result));
+    if (reason) module->obstacle = reason;
+}
+
+// Gives false when memory runs out.
+static bool index_functions(struct module *module) {
+    const struct cubin *cubin = &module->cubin;
+    module->ranges = ARENA_NEW(&module->arena, struct code_range, cubin->function_count);
+    for (size_t at = 0; at < cubin->function_count; at++) {
+        struct cubin_function *function = &cubin->functions[at];
+        if (!map_put(&module->functions, hash_string(0, function->symbol), function)) return false;
+        if (function->is_kernel) continue;
+        if (!ARRAY_PUSH(&module->callees, function)) return false;
+        module->callee_site_bound += function->site_bound;
+        module->callee_unhooked |= function->unhooked;
+    }
+    return module->ranges;
+}
+
+static bool has_wanted_kernel(struct recorder *recorder, const struct cubin *cubin) {
+    for (size_t at = 0; at < cubin->function_count; at++)
+        if (recorder_wants_kernel(recorder, cubin->functions[at].symbol)) return true;
+    return false;
+}
+
+struct module *module_open(struct recorder *recorder, const Sanitizer_ResourceModuleData *loaded,
+                           bool may_patch) {
+    struct module *module = calloc(1, sizeof *module);
+    if (!module) return NULL;
+    module->holders = 1;
+    module->handle = loaded->module;
+    module->obstacle = "its module was not patched";
+    if (!cubin_read(loaded->pCubin, loaded->cubinSize, &module->arena, &module->cubin) ||
+        !index_functions(module)) {
+        module->obstacle = "its module's machine code could not be read";
+    } else if (may_patch && has_wanted_kernel(recorder, &module->cubin)) {
+        patch(module);
+        if (module->cubin.has_lines)
+            module->code = recorder_code(recorder, loaded->pCubin, loaded->cubinSize);
+    }
+    return module;
+}
+
+void module_retain(struct module *module) {
+    module->holders++;
+}
+
+void module_release(struct module *module) {
+    if (!module || --module->holders) return;
+    map_free(&module->functions);
+    ARRAY_FREE(&module->callees);
+    arena_release(&module->arena);
+    free(module);
+}
+
+static struct code_range *range_of(const struct module *module,
+                                   const struct cubin_function *function) {
+    return &module->ranges[function - module->cubin.functions];
+}
+
+// Threads that race here find the same answer.
+static bool place(struct module *module, const struct cubin_function *function) {
+    struct code_range *range = range_of(module, function);
+    uint64_t start, size;
+    if (!range->size && sanitizerGetFunctionPcAndSize(module->handle, function->symbol, &start,
+                                                      &size) == SANITIZER_SUCCESS) {
+        range->start = start;
+        range->size = size;
+    }
+    return range->size;
+}
+
+struct kernel_facts module_prepare_kernel(struct module *module, const char *symbol) {
+    if (module->obstacle) return (struct kernel_facts){.obstacle = module->obstacle};
+    const struct cubin_function *kernel = map_get(&module->functions, hash_string(0, symbol));
+    bool first_launch = kernel && !range_of(module, kernel)->size;
+    if (!kernel || !place(module, kernel))
+        return (struct kernel_facts){.obstacle = "its code was not found in its module"};
+    if (first_launch)
+        ARRAY_EACH (callee, &module->callees) place(module, *callee);
+    return (struct kernel_facts){
+        .function = kernel,
+        .site_bound = kernel->site_bound + module->callee_site_bound,
+        .unhooked = kernel->unhooked | module->callee_unhooked,
+    };
+}
+
+static bool contains(const struct module *module, const struct cubin_function *function,
+                     uint64_t pc) {
+    const struct code_range *range = range_of(module, function);
+    return pc - range->start < range->size;
+}
+
+bool module_locate(const struct module *module, const struct cubin_function *kernel, uint64_t pc,
+                   struct site *site) {
+    const struct cubin_function *function = contains(module, kernel, pc) ? kernel : NULL;
+    for (size_t at = 0; !function && at < module->callees.count; at++)
+        if (contains(module, module->callees.items[at], pc)) function = module->callees.items[at];
+    // The driver's own routines, such as malloc, lie in no function of the module.
+    site->function = function ? function->symbol : "(driver)";
+    site->offset = (uint32_t)(function ? pc - range_of(module, function)->start : pc);
+    site->code = function ? module->code : 0;
+    if (site->kind.space != SPACE_SHARED || site->kind.access != ACCESS_ATOMIC) return true;
+    bool is_increment = false;
+    for (size_t at = 0; function && at < function->increment_count; at++)
+        is_increment |= function->increments[at] == site->offset;
+    return is_increment == (site->kind.operation == OPERATION_INCREMENT);
+}

@@ -1,0 +1,258 @@
+#include "collect/nvidia/readback.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "collect/nvidia/pool.h"
+#include "collect/nvidia/table_reader.h"
+
+enum { PAGE_BYTES = TABLE_ALIGNMENT, FIRST_DIRECTORY_SHIFT = 7 };
+
+// Pages that the device may still write to: a launch's table, or a graph's directory.
+struct pending {
+    struct pending *next;
+    Sanitizer_StreamHandle stream;
+    uint32_t first_page, page_count;
+    struct counted_launch counted; // a directory has no kernel, and the shape of its entries
+    const struct pending *directory;
+};
+
+struct queue {
+    struct pending *first, *last;
+};
+
+struct readback {
+    struct recorder *recorder;
+    char *device; // zero where no launch holds it
+    char *mirror; // pinned host memory of the same size
+
+    pthread_mutex_t lock;
+    struct pool pool;
+    struct queue queued;
+};
+
+// Between the driver's callbacks before and after queueing a launch or a graph.
+static _Thread_local struct {
+    struct queue queue;
+    struct pending *latest_launch, *directory;
+} unqueued;
+
+static void append(struct queue *queue, struct pending *pending) {
+    pending->next = NULL;
+    *(queue->last ? &queue->last->next : &queue->first) = pending;
+    queue->last = pending;
+}
+
+static struct pending *take_first(struct queue *queue) {
+    struct pending *pending = queue->first;
+    if (pending && !(queue->first = pending->next)) queue->last = NULL;
+    return pending;
+}
+
+static char *pages_in(char *memory, const struct pending *pending) {
+    return memory + (size_t)pending->first_page * PAGE_BYTES;
+}
+
+struct readback *readback_open(struct recorder *recorder, CUcontext context, const char **reason) {
+    struct readback *readback = calloc(1, sizeof *readback);
+    *reason = "out of memory";
+    if (!readback) return NULL;
+    readback->recorder = recorder;
+    pthread_mutex_init(&readback->lock, NULL);
+    size_t bytes = (size_t)POOL_PAGES * PAGE_BYTES;
+    SanitizerResult result =
+        sanitizerAlloc(context, (void **)&readback->device, bytes + PAGE_BYTES);
+    readback->device += -(uintptr_t)readback->device % PAGE_BYTES;
+    if (!result) result = sanitizerMemset(readback->device, 0, bytes, NULL);
+    if (!result) result = sanitizerStreamSynchronize(NULL);
+    if (!result) result = sanitizerAllocHost(context, (void **)&readback->mirror, bytes);
+    if (!result) return readback;
+    *reason = sanitizer_describe(result);
+    free(readback);
+    return NULL;
+}
+
+void readback_close(struct readback *readback) {
+    if (readback) readback_all(readback);
+    free(readback);
+}
+
+static bool take_pages(struct readback *readback, struct pending *pending) {
+    pthread_mutex_lock(&readback->lock);
+    bool taken = pool_take(&readback->pool, pending->page_count, &pending->first_page);
+    pthread_mutex_unlock(&readback->lock);
+    return taken;
+}
+
+static bool find_room(struct readback *readback, struct pending *pending) {
+    if (take_pages(readback, pending)) return true;
+    readback_stream(readback, pending->stream);
+    if (take_pages(readback, pending)) return true;
+    readback_all(readback);
+    return take_pages(readback, pending);
+}
+
+static struct pending *add_pending(struct readback *readback, Sanitizer_StreamHandle stream,
+                                   size_t bytes) {
+    struct pending *pending = malloc(sizeof *pending);
+    if (!pending) return NULL;
+    *pending = (struct pending){.stream = stream,
+                                .page_count = (uint32_t)((bytes + PAGE_BYTES - 1) / PAGE_BYTES)};
+    if (!find_room(readback, pending)) {
+        free(pending);
+        return NULL;
+    }
+    append(&unqueued.queue, pending);
+    return pending;
+}
+
+// A graph's tables are all needed at once, so those of a large one are kept small.
+static bool is_in_large_graph(void) {
+    return unqueued.directory &&
+           unqueued.directory->counted.shape.slot_shift > FIRST_DIRECTORY_SHIFT;
+}
+
+uint64_t readback_add(struct readback *readback, struct launch *launch, struct module *module,
+                      const struct kernel_facts *facts, Sanitizer_StreamHandle stream) {
+    struct table_shape shape =
+        table_choose_shape(facts->site_bound, launch->record.grid, is_in_large_graph());
+    struct pending *pending = add_pending(readback, stream, table_size(shape));
+    unqueued.latest_launch = pending;
+    if (!pending) {
+        recorder_abandon_launch(
+            readback->recorder, launch,
+            "no room was left for its counters; pick fewer kernels with --kernel");
+        return 0;
+    }
+    pending->counted = (struct counted_launch){*launch, module, facts->function, shape};
+    module_retain(module);
+    return table_word((uintptr_t)pages_in(readback->device, pending), shape);
+}
+
+static struct directory_entry *entry_for(struct readback *readback, const struct pending *directory,
+                                         uint64_t grid_id) {
+    return (void *)(pages_in(readback->mirror, directory) +
+                    directory_entry_at(directory->counted.shape, grid_id));
+}
+
+// Nodes that were given the old directory may keep it, so it stays until the graph has run.
+static struct pending *grow_directory(struct readback *readback, Sanitizer_StreamHandle stream) {
+    const struct pending *old = unqueued.directory;
+    struct table_shape shape = {old ? old->counted.shape.slot_shift + 1 : FIRST_DIRECTORY_SHIFT, 0};
+    struct pending *directory = add_pending(readback, stream, directory_size(shape));
+    if (!directory) return NULL;
+    directory->counted.shape = shape;
+    memset(pages_in(readback->mirror, directory), 0, directory_size(shape));
+    for (uint64_t at = 0; old && at < 1u << old->counted.shape.slot_shift; at++) {
+        const struct directory_entry *entry = entry_for(readback, old, at);
+        if (entry->mark) *entry_for(readback, directory, entry->mark - 1) = *entry;
+    }
+    return unqueued.directory = directory;
+}
+
+uint64_t readback_enter_node(struct readback *readback, uint64_t grid_id, uint64_t word,
+                             Sanitizer_StreamHandle stream) {
+    struct pending *directory = unqueued.directory;
+    while (!directory || entry_for(readback, directory, grid_id)->mark)
+        if (!(directory = grow_directory(readback, stream))) return 0;
+    *entry_for(readback, directory, grid_id) = (struct directory_entry){grid_id + 1, word};
+    if (word) unqueued.latest_launch->directory = directory;
+    return table_word((uintptr_t)pages_in(readback->mirror, directory), directory->counted.shape) |
+           WORD_IS_DIRECTORY;
+}
+
+// Its pages wait with the others, in case the device has been told of them.
+void readback_withdraw(struct readback *readback, const char *reason) {
+    struct counted_launch *counted = &unqueued.latest_launch->counted;
+    recorder_abandon_launch(readback->recorder, &counted->launch, reason);
+    module_release(counted->module);
+    counted->module = NULL;
+}
+
+void readback_queued(struct readback *readback) {
+    pthread_mutex_lock(&readback->lock);
+    for (struct pending *pending; (pending = take_first(&unqueued.queue));)
+        append(&readback->queued, pending);
+    pthread_mutex_unlock(&readback->lock);
+    unqueued.latest_launch = unqueued.directory = NULL;
+}
+
+// Copies the tables to the mirror and zeroes them, with one call for each run of neighbours.
+static SanitizerResult fetch(struct readback *readback, const struct pending *first) {
+    Sanitizer_StreamHandle stream = first->stream;
+    SanitizerResult result = sanitizerStreamSynchronize(stream);
+    while (first && !result) {
+        if (!first->counted.kernel) {
+            first = first->next;
+            continue;
+        }
+        const struct pending *end = first;
+        uint32_t pages = 0;
+        for (; end && end->counted.kernel && end->first_page == first->first_page + pages;
+             end = end->next)
+            pages += end->page_count;
+        char *device = pages_in(readback->device, first);
+        size_t bytes = (size_t)pages * PAGE_BYTES;
+        result =
+            sanitizerMemcpyDeviceToHost(pages_in(readback->mirror, first), device, bytes, stream);
+        if (!result) result = sanitizerMemset(device, 0, bytes, stream);
+        first = end;
+    }
+    // Another stream may get these pages next, so the zeros must be there first.
+    return result ? result : sanitizerStreamSynchronize(stream);
+}
+
+static void record(struct readback *readback, struct pending *pending, SanitizerResult result) {
+    struct launch *launch = &pending->counted.launch;
+    if (result) {
+        char reason[200];
+        snprintf(reason, sizeof reason,
+                 "its counts could not be read back (%s); a kernel may have faulted",
+                 sanitizer_describe(result));
+        recorder_abandon_launch(readback->recorder, launch, reason);
+        return;
+    }
+    const struct pending *directory = pending->directory;
+    if (directory &&
+        ((struct table_header *)pages_in(readback->mirror, directory))->events & TABLE_STRANGER)
+        recorder_uncounted(readback->recorder, launch,
+                           "kernels that its graph started without the driver announcing them");
+    table_record(readback->recorder, &pending->counted, pages_in(readback->mirror, pending));
+}
+
+void readback_stream(struct readback *readback, Sanitizer_StreamHandle stream) {
+    struct queue mine = {0}, others = {0};
+    pthread_mutex_lock(&readback->lock);
+    for (struct pending *pending; (pending = take_first(&readback->queued));)
+        append(pending->stream == stream ? &mine : &others, pending);
+    readback->queued = others;
+    pthread_mutex_unlock(&readback->lock);
+    if (!mine.first) return;
+
+    SanitizerResult result = fetch(readback, mine.first);
+    for (struct pending *pending = mine.first; pending; pending = pending->next)
+        if (pending->counted.module) record(readback, pending, result);
+    pthread_mutex_lock(&readback->lock);
+    for (struct pending *pending; (pending = take_first(&mine));) {
+        pool_give_back(&readback->pool, pending->first_page, pending->page_count);
+        module_release(pending->counted.module);
+        free(pending);
+    }
+    pthread_mutex_unlock(&readback->lock);
+}
+
+void readback_all(struct readback *readback) {
+    // Other threads may go on launching; the streams that were in use are enough.
+    ARRAY(Sanitizer_StreamHandle) streams = {0};
+    pthread_mutex_lock(&readback->lock);
+    for (const struct pending *pending = readback->queued.first; pending; pending = pending->next) {
+        bool known = false;
+        ARRAY_EACH (stream, &streams) known |= *stream == pending->stream;
+        if (!known && !ARRAY_PUSH(&streams, pending->stream)) break;
+    }
+    pthread_mutex_unlock(&readback->lock);
+    ARRAY_EACH (stream, &streams) readback_stream(readback, *stream);
+    ARRAY_FREE(&streams);
+}

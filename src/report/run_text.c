@@ -1,0 +1,104 @@
+#include "report/run_text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_NAMES = 20 };
+
+static const char *or_else(const char *string, const char *otherwise) {
+    return string ? string : otherwise;
+}
+
+void run_text_add_origin(struct text *text, const json_t *document) {
+    const char *origin = or_else(document_get_text(document, "origin"), "recorded");
+    const char *arch = or_else(document_get_text(document, "arch"), "an unknown chip");
+    if (strcmp(origin, "emulated") == 0)
+        text_format(text, "emulated as %s", arch);
+    else
+        text_format(text, "%s on %s", origin, arch);
+}
+
+void run_text_add_launches(struct text *text, const json_t *kernel) {
+    uint64_t launches = document_get_count(kernel, "launches");
+    if (json_object_get(kernel, "launch"))
+        text_format(text, "launch %" PRIu64, document_get_count(kernel, "launch"));
+    else
+        text_format(text, "%s launch%s", GROUPED(launches), launches == 1 ? "" : "es");
+}
+
+// False, after a line about the rest, once a list has grown long.
+static bool has_room(const struct page *page, size_t at, size_t count) {
+    if (page->shows_all || at < MOST_NAMES) return true;
+    page_paragraph(page, STYLE_FAINT, "  ", "and %s more; --top 0 shows all", GROUPED(count - at));
+    return false;
+}
+
+static void write_name(const struct page *page, const char *name) {
+    struct text shown = {0};
+    page_add_name(&shown, or_else(name, ""), PAGE_COLUMNS - 2);
+    fprintf(page->file, "  %s\n", text_string(&shown));
+    text_free(&shown);
+}
+
+void run_text_nothing_selected(const struct page *page, const json_t *document) {
+    size_t count = document_get_size(document, "not_selected");
+    if (!count) {
+        page_paragraph(page, STYLE_STRONG, "", "No launch was recorded.");
+        return;
+    }
+    page_paragraph(page, STYLE_STRONG, "", "No launch %s. These kernels ran:",
+                   document_get_flag(document, "partial") || document_get_size(document, "faults")
+                       ? "was recorded to its end"
+                       : "matched the filters");
+    DOCUMENT_EACH (name, document, "not_selected") {
+        if (!has_room(page, name_at, count)) break;
+        write_name(page, json_string_value(name));
+    }
+}
+
+void run_text_finding(const struct page *page, const json_t *finding, size_t at) {
+    struct text place = {0};
+    page_add_place(page, &place, finding);
+    page_paragraph(page, STYLE_PLAIN, "  ", "%s: %s", text_string(&place),
+                   document_get_text(finding, "message"));
+    text_free(&place);
+    const char *source = document_get_text(finding, "source");
+    if (source) page_quote(page, document_get_count(finding, "line"), source, at);
+    page_paragraph(page, STYLE_ADVICE, "         = ", "%s", document_get_text(finding, "advice"));
+}
+
+json_t *run_text_findings_by_kernel(const json_t *document) {
+    json_t *lists = json_array();
+    for (size_t at = 0; at < document_get_size(document, "kernels"); at++)
+        document_append(lists, json_array());
+    DOCUMENT_EACH (finding, document, "findings")
+        document_append(json_array_get(lists, document_get_count(finding, "kernel_index")),
+                        json_incref((json_t *)finding));
+    return lists;
+}
+
+static void write_unprobed(const struct page *page, const json_t *document) {
+    const char *last_reason = NULL;
+    DOCUMENT_EACH (kernel, document, "unprobed") {
+        if (!has_room(page, kernel_at, document_get_size(document, "unprobed"))) break;
+        const char *reason = document_get_text(kernel, "reason");
+        if (!last_reason || strcmp(reason, last_reason) != 0) {
+            fputc('\n', page->file);
+            page_paragraph(page, STYLE_BAD, "", "Some launches were not counted: %s.", reason);
+        }
+        write_name(page, document_get_text(kernel, "name"));
+        last_reason = reason;
+    }
+}
+
+void run_text_closing(const struct page *page, const json_t *document) {
+    write_unprobed(page, document);
+    if (document_get_size(document, "partial_reasons") || document_get_size(document, "remarks"))
+        fputc('\n', page->file);
+    DOCUMENT_EACH (reason, document, "partial_reasons") {
+        if (!has_room(page, reason_at, document_get_size(document, "partial_reasons"))) break;
+        page_paragraph(page, STYLE_BAD, "", "This run is partial: %s.", json_string_value(reason));
+    }
+    DOCUMENT_EACH (remark, document, "remarks")
+        page_paragraph(page, STYLE_PLAIN, "Note: ", "%s.", json_string_value(remark));
+}

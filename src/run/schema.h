@@ -1,0 +1,29 @@
+// The tables of a run file. docs/run-file.md explains each column. Once released, a version's
+// tables never change: a change is a new version, with a migration and a sample in the tests.
+#ifndef KERNHONE_RUN_SCHEMA_H
+#define KERNHONE_RUN_SCHEMA_H
+
+#define RUN_APPLICATION_ID "KHON"
+enum { RUN_VERSION = 1 };
+
+#define RUN_SCHEMA                                                                                 \
+    "CREATE TABLE facts(name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;"                \
+    "CREATE TABLE processes(id INTEGER PRIMARY KEY, process_id INTEGER, program TEXT,"             \
+    " collector TEXT NOT NULL);"                                                                   \
+    "CREATE TABLE kernels(id INTEGER NOT NULL UNIQUE, symbol TEXT, name TEXT, arch TEXT,"          \
+    " device TEXT, origin TEXT NOT NULL, counted_on TEXT NOT NULL);"                               \
+    "CREATE TABLE sites(id INTEGER PRIMARY KEY, kernel INTEGER NOT NULL, file TEXT, line INTEGER," \
+    " column INTEGER, function TEXT, offset INTEGER NOT NULL, space TEXT NOT NULL,"                \
+    " access TEXT NOT NULL, operation TEXT NOT NULL, bytes INTEGER);"                              \
+    "CREATE TABLE launches(process INTEGER, number INTEGER, kernel INTEGER NOT NULL,"              \
+    " kernel_number INTEGER NOT NULL, tally INTEGER NOT NULL, grid_x INTEGER, grid_y INTEGER,"     \
+    " grid_z INTEGER, block_x INTEGER, block_y INTEGER, block_z INTEGER, ranges TEXT,"             \
+    " PRIMARY KEY(process, number)) WITHOUT ROWID;"                                                \
+    "CREATE TABLE counts(tally INTEGER, site INTEGER, requests INTEGER NOT NULL,"                  \
+    " transactions INTEGER NOT NULL, ideal INTEGER NOT NULL, worst_waste INTEGER,"                 \
+    " worst_lanes INTEGER, worst_addresses BLOB, PRIMARY KEY(tally, site)) WITHOUT ROWID;"         \
+    "CREATE TABLE notes(kind TEXT NOT NULL, kernel INTEGER NOT NULL, text TEXT NOT NULL,"          \
+    " UNIQUE(kind, kernel, text));"                                                                \
+    "CREATE TABLE sources(file TEXT PRIMARY KEY, text BLOB);"
+
+#endif
