@@ -11,6 +11,15 @@
 #define NVIDIA_COLLECTOR "libkernhone-nvidia.so"
 #define NVTX_RELAY "libkernhone-nvtx.so"
 
+// For programs that were compiled for the emulator but linked against a vendor's runtime.
+static const char *emulator_first(struct arena *arena, const struct target *target) {
+    struct error error;
+    const char *folder = install_library_path(arena, "emulator", &error);
+    const char *others = getenv("LD_LIBRARY_PATH");
+    if (!folder || target->device != DEVICE_EMULATOR || target->build_line) return NULL;
+    return others && *others ? arena_format(arena, "%s:%s", folder, others) : folder;
+}
+
 const char *const *collectors_environment(struct arena *arena, const struct target *target,
                                           const struct filter_words *filters,
                                           const char *spool_folder, struct error *error) {
@@ -23,14 +32,15 @@ const char *const *collectors_environment(struct arena *arena, const struct targ
     }
     struct setting {
         const char *name, *value; // NULL leaves it as it is
-    } settings[4 + FILTER_OPTION_COUNT] = {
+    } settings[5 + FILTER_OPTION_COUNT] = {
         {SPOOL_VARIABLE, spool_folder},
         {"KERNHONE_ARCH", target->arch_name},
         {"CUDA_INJECTION64_PATH", target->device == DEVICE_EMULATOR ? NULL : nvidia},
+        {"LD_LIBRARY_PATH", emulator_first(arena, target)},
         {"NVTX_INJECTION64_PATH", file_exists(nvtx) ? nvtx : NULL},
     };
     for (int option = 0; option < FILTER_OPTION_COUNT; option++)
-        settings[4 + option] = (struct setting){filter_variables[option],
+        settings[5 + option] = (struct setting){filter_variables[option],
                                                 filters->of[option] ? filters->of[option] : ""};
     const char **variables = ARENA_NEW(arena, const char *, COUNT_OF(settings) + 1),
                **next = variables;

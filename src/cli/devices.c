@@ -30,7 +30,7 @@ static void add_emulated(json_t *list) {
         document_put_text(item, "name", arch->chip);
         document_put_count(item, "wave_size", arch->rules.wave_size);
         document_put_count(item, "transaction_bytes", 1u << arch->rules.line_shift);
-        document_put_count(item, "banks", rules_bank_count(arch->rules, ACCESS_LOAD, 16));
+        document_put_count(item, "banks", rules_bank_count(arch->rules, ACCESS_LOAD));
     }
 }
 

@@ -34,13 +34,13 @@ const struct arch arch_table[] = {
     AMD("gfx90a",   9, 0, "MI210",       64, 7, BANKS_GCN,   104, 2048,  64),
     AMD("gfx942",   9, 4, "MI300X",      64, 7, BANKS_GCN,   304, 2048,  64),
     AMD("gfx950",   9, 5, "MI355X",      64, 7, BANKS_CDNA4, 256, 2048, 160),
-    AMD("gfx1030", 10, 3, "RX 6900 XT",  32, 7, BANKS_RDNA,   40, 2048,  64),
-    AMD("gfx1031", 10, 3, "RX 6700 XT",  32, 7, BANKS_RDNA,   20, 2048,  64),
-    AMD("gfx1032", 10, 3, "RX 6600 XT",  32, 7, BANKS_RDNA,   16, 2048,  64),
-    AMD("gfx1100", 11, 0, "RX 7900 XTX", 32, 7, BANKS_RDNA,   48, 2048,  64),
-    AMD("gfx1101", 11, 0, "RX 7800 XT",  32, 7, BANKS_RDNA,   30, 2048,  64),
-    AMD("gfx1102", 11, 0, "RX 7600",     32, 7, BANKS_RDNA,   16, 2048,  64),
-    AMD("gfx1201", 12, 0, "RX 9070 XT",  32, 7, BANKS_RDNA,   32, 2048,  64),
+    AMD("gfx1030", 10, 3, "RX 6900 XT",  32, 7, BANKS_GCN,    40, 2048,  64),
+    AMD("gfx1031", 10, 3, "RX 6700 XT",  32, 7, BANKS_GCN,    20, 2048,  64),
+    AMD("gfx1032", 10, 3, "RX 6600 XT",  32, 7, BANKS_GCN,    16, 2048,  64),
+    AMD("gfx1100", 11, 0, "RX 7900 XTX", 32, 7, BANKS_GCN,    48, 2048,  64),
+    AMD("gfx1101", 11, 0, "RX 7800 XT",  32, 7, BANKS_GCN,    30, 2048,  64),
+    AMD("gfx1102", 11, 0, "RX 7600",     32, 7, BANKS_GCN,    16, 2048,  64),
+    AMD("gfx1201", 12, 0, "RX 9070 XT",  32, 7, BANKS_RDNA4,  32, 2048,  64),
 };
 // clang-format on
 

@@ -84,7 +84,7 @@ static struct cost bank_cost(struct cost_rules rules, const struct request *requ
         uint64_t group =
             rules_bank_group(rules, request->access, bytes, (uint32_t)__builtin_ctzll(rest));
         struct cost part =
-            group_cost(request, rest & group, rules_bank_count(rules, request->access, bytes));
+            group_cost(request, rest & group, rules_bank_count(rules, request->access));
         cost.transactions += part.transactions;
         cost.ideal += part.ideal;
         rest &= ~group;

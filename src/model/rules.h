@@ -26,7 +26,7 @@ enum operation {
     OPERATION_COUNT
 };
 
-enum bank_layout { BANKS_NVIDIA, BANKS_GCN, BANKS_CDNA4, BANKS_RDNA };
+enum bank_layout { BANKS_NVIDIA, BANKS_GCN, BANKS_CDNA4, BANKS_RDNA4 };
 
 struct cost_rules {
     uint8_t wave_size;
@@ -38,28 +38,25 @@ struct cost {
     uint32_t transactions, ideal;
 };
 
-RULE uint32_t rules_bank_count(struct cost_rules rules, uint32_t access, uint32_t bytes) {
-    return rules.bank_layout == BANKS_CDNA4 && access == ACCESS_LOAD && bytes >= 8 ? 64 : 32;
+RULE uint32_t rules_bank_count(struct cost_rules rules, uint32_t access) {
+    return rules.bank_layout == BANKS_CDNA4 && access == ACCESS_LOAD ? 64 : 32;
 }
 
 // The lanes that share one pass through the banks with `lane`, as a mask.
 RULE uint64_t rules_bank_group(struct cost_rules rules, uint32_t access, uint32_t bytes,
                                uint32_t lane) {
-    uint32_t width = bytes < BANK_BYTES ? BANK_BYTES : bytes;
-    uint32_t lanes = rules_bank_count(rules, access, bytes) * BANK_BYTES / width;
-    if (bytes == 16 && access == ACCESS_LOAD && rules.bank_layout != BANKS_NVIDIA) {
-        // AMD serves a wide load in runs of four lanes, taken from both halves of 32 lanes.
-        uint32_t low = lane % 16, swapped = lane % 32 < 16 ? low : low ^ 4;
-        uint64_t group = (uint64_t)0xf << (swapped & 12) | (uint64_t)0xf0000
-                                                               << ((swapped & 12) ^ 4);
-        if (lanes == 16)
-            group = (lane % 32 / 4 == 0 || lane % 32 / 4 == 3 || lane % 32 / 4 == 5 ||
-                     lane % 32 / 4 == 6)
-                        ? 0x0ff0f00fu
-                        : 0xf00f0ff0u;
-        return group << (lane & 32);
+    if (bytes == 16 && access == ACCESS_LOAD && rules.bank_layout == BANKS_GCN) {
+        // Lanes 0-3 go with 20-23, 4-7 with 16-19, 8-11 with 28-31 and 12-15 with 24-27.
+        uint32_t run = (lane ^ (lane & 16) >> 2) & 12;
+        return (uint64_t)(0xfu << run | 0xf0000u << (run ^ 4)) << (lane & 32);
     }
-    return (((uint64_t)1 << lanes) - 1) << (lane & ~(lanes - 1));
+    if (bytes == 16 && access == ACCESS_LOAD && rules.bank_layout == BANKS_CDNA4) {
+        uint32_t first = 0x0ff0f00f; // lanes 0-3, 12-15 and 20-27
+        return (uint64_t)(first >> lane % 32 & 1 ? first : ~first) << (lane & 32);
+    }
+    uint32_t width = bytes < BANK_BYTES ? (uint32_t)BANK_BYTES : bytes;
+    uint32_t lanes = rules_bank_count(rules, access) * BANK_BYTES / width;
+    return UINT64_MAX >> (64 - lanes) << (lane & ~(lanes - 1));
 }
 
 // NVIDIA serves twice the lanes in each pass of such a load, if every lane reads what its neighbour
