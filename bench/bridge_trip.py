@@ -52,7 +52,7 @@ def be_peer(given: argparse.Namespace) -> None:
             print(flush=True)
             sys.stdin.read()
     elif kind == "compilerinterface":
-        from compilerinterface import PipeCompilerInterface
+        from compilerinterface import PipeCompilerInterface  # type: ignore[import-untyped]
 
         interface = PipeCompilerInterface(runner, str(Path("other").absolute()))
         answer = np.asarray(answer).tolist()

@@ -35,6 +35,7 @@ REPLACED_HEADERS = [
     "log/log.h",
     "synchronization/blocking_counter.h",
     "synchronization/mutex.h",
+    "synchronization/notification.h",
 ]
 #: The runtime's sources, each with the calls that need it. All of them would take minutes to build.
 RUNTIME_SOURCES = {
@@ -48,6 +49,8 @@ RUNTIME_SOURCES = {
     "xla/backends/cpu/runtime/dot_lib_f64.cc": "TypedMatMul<double",
     "xla/backends/cpu/runtime/dot_lib_s8.cc": "TypedMatMul<(::)?int8",
     "xla/backends/cpu/runtime/dot_lib_s32.cc": "TypedMatMul<(::)?int32",
+    "xla/tsl/concurrency/async_value.cc": "EigenConv",
+    str(NATIVE / "without_threads.cpp"): "EigenConv",
     "xla/backends/cpu/runtime/convolution_lib_f32_2d.cc": "EigenConv2D",
     "xla/backends/cpu/runtime/convolution_lib_f32_3d.cc": "EigenConv3D",
 }
@@ -133,7 +136,8 @@ def link(compiler: list[str], agents: list["Agent"], tensorflow: Path, folder: P
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
         faults = [line for line in done.stderr.splitlines() if re.search("error|undefined", line)]
-        raise BridgeError("cannot link the model: " + "\n".join(faults[:5] or [done.stderr]))
+        said = "\n".join(fault[-300:] for fault in faults[:5] or [done.stderr])
+        raise BridgeError(f"cannot link the model: {said}")
     return folder / "library.so"
 
 

@@ -124,7 +124,7 @@ class Bridge:
         tensors = [(name.encode(), *typed(value)) for name, value in features.items()]
         agent_name = None if agent is None else agent.encode()
         for name, kind, array in tensors:
-            values = np.require(array, requirements="CA")
+            values = np.require(array, requirements=["C", "A"])
             self._library.kernhone_bridge__put_tensor(
                 self._handle, name, kind, values.ctypes.data, array.ndim, array.ctypes.shape
             )

@@ -3,12 +3,18 @@
 import functools
 import json
 import math
+import struct
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .values import DTYPES, TEXT, BridgeError, Features, exactly, typed
+
+try:
+    import orjson
+except ImportError:
+    orjson = None  # type: ignore[assignment]
 
 WIRE_TYPES: dict[str, np.dtype[Any]] = {
     "float": np.dtype("f4"),
@@ -20,20 +26,45 @@ WIRE_TYPES: dict[str, np.dtype[Any]] = {
     },
 }
 #: What reading a frame of any content can raise.
-MALFORMED = (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
+MALFORMED = (
+    ValueError,
+    KeyError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    struct.error,
+)
 
 
 class JsonFormat:
+    """orjson is several times faster, where it is installed, but has no infinity or NaN."""
+
     def read(self, frame: bytes, start: int) -> Features:
-        features: Features = json.loads(frame[start:])
+        try:
+            features: Features = (orjson or json).loads(frame[start:])
+        except ValueError:
+            features = json.loads(frame[start:])
         for name, value in features.items():
-            if not isinstance(value, str):
+            if type(value) is list and value and type(value[0]) is float:
+                features[name] = np.empty(len(value))
+                reals(len(value)).pack_into(features[name], 0, *value)
+            elif type(value) is not str:
                 features[name] = np.array(value)
         return features
 
     def write(self, advice: ArrayLike) -> bytes:
-        value = advice if type(advice) in (int, str) else typed(advice)[1].tolist()
-        return b'{"out": %b}' % json.dumps(value).encode()
+        answer = {"out": advice if type(advice) in (int, str) else typed(advice)[1].tolist()}
+        # An n can only be in a null, which stands for those, or in text.
+        if orjson and b"n" not in (written := orjson.dumps(answer)):
+            return written
+        return json.dumps(answer).encode()
+
+
+@functools.lru_cache(maxsize=32)
+def reals(count: int) -> struct.Struct:
+    """It fills an array from a list in half the time that NumPy takes."""
+    return struct.Struct(f"{count}d")
 
 
 class Spec(NamedTuple):

@@ -1,5 +1,7 @@
 """One method of a gRPC service, read from a .proto file, and the messages that it carries."""
 
+# mypy: disable-error-code="import-untyped"
+
 import subprocess
 import sys
 import tempfile
@@ -99,7 +101,7 @@ class Method:
         self.question = message_factory.GetMessageClass(question)
         self.answer = message_factory.GetMessageClass(answer)
         output = settings.others.get("output")
-        self.output = (
+        self.output: Any = (
             answer.fields_by_name.get(output) if output else next(iter(answer.fields), None)
         )
         if not self.output or self.output.message_type:

@@ -44,7 +44,7 @@ class PipeConversation(Conversation):
         events = poller.poll(deadline and max(deadline - time.monotonic(), 0) * 1000)
         if not events:
             raise BridgeError(f"the compiler was silent for {self.timeout:g} s")
-        return any(ready == descriptor for ready, _ in events)
+        return events[0][0] == descriptor or descriptor in dict(events)
 
     def read(self, size: int, deadline: float | None) -> bytes:
         if self.ready(self.readable, self.from_compiler, deadline):

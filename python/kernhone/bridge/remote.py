@@ -1,5 +1,7 @@
 """The peer's end of `grpc:`: a server for compilers that call, or a client of one that serves."""
 
+# mypy: disable-error-code="import-untyped"
+
 import select
 import socket
 import threading

@@ -1,5 +1,7 @@
 """Reads a SavedModel's signatures, runs them, and has XLA compile them. This imports TensorFlow."""
 
+# mypy: disable-error-code="import-untyped, import-not-found"
+
 import platform
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +33,7 @@ def fixed_shape(name: str, spec: Any, given: tuple[int, ...] | None) -> tuple[in
         if not spec.shape.is_compatible_with(given):
             raise BridgeError(f"the input '{name}' has the shape {spec.shape}, not {given}")
         return given
-    shape = spec.shape.as_list() if spec.shape.rank is not None else [None]
+    shape: list[Any] = spec.shape.as_list() if spec.shape.rank is not None else [None]
     if len(shape) > 1 and shape[0] is None:
         shape[0] = 1
     if None in shape:

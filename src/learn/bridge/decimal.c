@@ -4,6 +4,7 @@
 #include <math.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,6 +50,25 @@ static uint64_t eight_digits(uint32_t number) {
     return (tens | (twos - tens * 10) << 8) + 0x3030303030303030;
 }
 
+// Readers are twice as fast on numbers that have no exponent.
+static char *place_point(char *out, char first, uint64_t eight, int exponent) {
+    if (exponent < 0 && exponent >= -5) {
+        memcpy(out, "0.00000", 8);
+        out[1 - exponent] = first;
+        memcpy(out + 2 - exponent, &eight, sizeof eight);
+        return out + 10 - exponent;
+    }
+    int before_point = exponent >= 0 && exponent < 8 ? exponent : 0;
+    uint64_t after_point = eight >> 8 * before_point;
+    out[0] = first;
+    memcpy(out + 1, &eight, sizeof eight);
+    out[1 + before_point] = '.';
+    memcpy(out + 2 + before_point, &after_point, sizeof after_point);
+    if (before_point == exponent) return out + 10;
+    out[10] = 'e';
+    return decimal_write_integer(out + 11, exponent);
+}
+
 #define TEN_POWERS(prefix)                                                                         \
     prefix##0, prefix##1, prefix##2, prefix##3, prefix##4, prefix##5, prefix##6, prefix##7,        \
         prefix##8, prefix##9
@@ -71,36 +91,62 @@ char *decimal_write_float(char *out, float value) {
     exponent += too_long;
     uint32_t digits = (uint32_t)lrint(scaled * (too_long ? 0.1 : 1.0));
 
-    uint64_t fraction = eight_digits(digits % 100000000);
-    out[0] = (char)('0' + digits / 100000000);
-    out[1] = '.';
-    memcpy(out + 2, &fraction, sizeof fraction);
-    out[10] = 'e';
-    out[11] = exponent < 0 ? '-' : '+';
-    out[12] = (char)('0' + abs(exponent) / 10);
-    out[13] = (char)('0' + abs(exponent) % 10);
-    return out + 14;
+    return place_point(out, (char)('0' + digits / 100000000), eight_digits(digits % 100000000),
+                       exponent);
 }
 
-static const char *skip_digits(const char *at) {
+// Appends digits to `number`, which may wrap. NULL if there are none.
+static const char *take_digits(const char *at, uint64_t *number) {
     const char *start = at;
-    while (*at >= '0' && *at <= '9') at++;
+    uint64_t sum = *number;
+    for (; *at >= '0' && *at <= '9'; at++) sum = sum * 10 + (uint64_t)(*at - '0');
+    *number = sum;
     return at > start ? at : NULL;
 }
 
+// digits / 10^places, which is (digits / 5^places) / 2^places. The quotient is found to 63 bits or
+// more, with any remainder kept in the last, so that the one rounding to a double is the right one.
+static double shift_point(uint64_t digits, int places) {
+    if (!digits) return 0;
+    uint64_t fives = 1;
+    for (uint64_t square = 5, rest = (uint64_t)places; rest; rest /= 2, square *= square)
+        if (rest % 2) fives *= square;
+    int shift = __builtin_clzll(digits) + 63 - __builtin_clzll(fives);
+    unsigned __int128 dividend = (unsigned __int128)digits << shift;
+    uint64_t quotient = (uint64_t)(dividend / fives);
+    quotient |= (unsigned __int128)quotient * fives != dividend;
+    uint64_t scale_bits = (uint64_t)(1023 - shift - places) << 52;
+    double scale;
+    memcpy(&scale, &scale_bits, sizeof scale);
+    return (double)quotient * scale;
+}
+
+static const char *read_word(const char *word, bool negative, double *value) {
+    bool is_nan = starts_with(word, "NaN");
+    if (!is_nan && !starts_with(word, "Infinity")) return NULL;
+    *value = is_nan ? NAN : negative ? -INFINITY : INFINITY;
+    return word + strlen(is_nan ? "NaN" : "Infinity");
+}
+
 const char *decimal_read(const char *string, double *value) {
-    const char *digits = string + (*string == '-'), *end = skip_digits(digits);
-    if (!end) {
-        bool is_nan = starts_with(digits, "NaN");
-        if (!is_nan && !starts_with(digits, "Infinity")) return NULL;
-        *value = is_nan ? NAN : digits == string ? INFINITY : -INFINITY;
-        return digits + strlen(is_nan ? "NaN" : "Infinity");
+    enum { MOST_DIGITS = 19, MOST_PLACES = 27 }; // what 64 bits hold of digits, and of fives
+    bool negative = *string == '-';
+    uint64_t digits = 0, exponent = 0;
+    const char *start = string + negative, *point = take_digits(start, &digits), *end = point;
+    if (!point) return read_word(start, negative, value);
+    if (*point == '.' && !(end = take_digits(point + 1, &digits))) return NULL;
+    ptrdiff_t places = end > point ? end - point - 1 : 0;
+    while (*start == '0' || *start == '.') start++;
+    bool is_short = end - start - (start < point && end > point) <= MOST_DIGITS;
+    if (*end == 'e' || *end == 'E') {
+        const char *sign = end + 1;
+        if (!(end = take_digits(sign + (*sign == '-' || *sign == '+'), &exponent))) return NULL;
+        is_short = is_short && end - sign <= 4;
+        if (is_short) places += *sign == '-' ? (ptrdiff_t)exponent : -(ptrdiff_t)exponent;
     }
-    if (*end == '.') end = skip_digits(end + 1);
-    if (end && (*end == 'e' || *end == 'E'))
-        end = skip_digits(end + 1 + (end[1] == '-' || end[1] == '+'));
-    if (!end) return NULL;
-    char *read_to;
-    *value = strtod_l(string, &read_to, plain_locale());
-    return read_to == end ? end : NULL;
+    if (is_short && places >= 0 && places <= MOST_PLACES)
+        *value = copysign(shift_point(digits, (int)places), negative ? -1 : 1);
+    else
+        *value = strtod_l(string, NULL, plain_locale());
+    return end;
 }

@@ -64,9 +64,9 @@ static bool store(struct features *features, const struct tensor *tensor, uint64
     text_add_bytes(bytes, padding, VALUE_ALIGNMENT - bytes->length % VALUE_ALIGNMENT);
     stored.values_at = bytes->length;
     text_add_bytes(bytes, tensor->values, tensor->count * type_size(tensor->type));
-    if (bytes->failed || !ARRAY_PUSH(&features->stored, stored) ||
-        !ARRAY_PUSH(&features->tensors, *tensor))
-        return FAIL_NO_MEMORY(error);
+    if (bytes->failed) return FAIL_NO_MEMORY(error);
+    if (!ARRAY_PUSH(&features->stored, stored)) return FAIL_NO_MEMORY(error);
+    if (!ARRAY_PUSH(&features->tensors, *tensor)) return FAIL_NO_MEMORY(error);
     return true;
 }
 

@@ -104,14 +104,15 @@ static bool describe(struct onnx_runner *onnx, struct model *model, struct error
 
 static bool load_model(struct onnx_runner *onnx, const char *path, const char *agent,
                        struct error *error) {
-    struct model model = {0};
+    struct model model = {.agent = arena_string(&onnx->arena, agent)};
+    if (!model.agent || !ARRAY_RESERVE(&onnx->models, 1)) return FAIL_NO_MEMORY(error);
     if (!CALL(CreateSession, onnx->environment, path, onnx->options, &model.session)) return false;
-    if (describe(onnx, &model, error) &&
-        (((model.agent = arena_string(&onnx->arena, agent)) && ARRAY_PUSH(&onnx->models, model)) ||
-         FAIL_NO_MEMORY(error)))
-        return true;
-    onnx->api.ReleaseSession(model.session);
-    return false;
+    if (!describe(onnx, &model, error)) {
+        onnx->api.ReleaseSession(model.session);
+        return false;
+    }
+    onnx->models.items[onnx->models.count++] = model;
+    return true;
 }
 
 // An agent's model is loaded at its first turn.

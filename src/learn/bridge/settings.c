@@ -11,8 +11,8 @@ static const double longest_timeout_seconds = 1e6;
 // Cuts the next field off the string, in place. `*rest` becomes NULL after the last.
 static char *next_field(char **rest) {
     char *field = *rest, *from = field, *to = field;
-    while (*from && (*from != ',' || *++from == ',')) *to++ = *from++;
-    *rest = *from ? from : NULL;
+    for (; *from && (*from != ',' || from[1] == ','); from += 1 + (*from == ',')) *to++ = *from;
+    *rest = *from && from[1] ? from + 1 : NULL;
     *to = '\0';
     return field;
 }

@@ -1,14 +1,12 @@
 import os
 import subprocess
-import sys
 
 import pytest
-from harness import PREFIX
 
+from harness import PREFIX
 from learn.bridge import support
 
 os.environ.setdefault("KERNHONE_PREFIX", str(PREFIX))
-sys.path.insert(0, str(PREFIX / "lib" / "kernhone" / "python"))
 
 
 @pytest.fixture(autouse=True)

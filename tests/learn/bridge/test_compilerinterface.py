@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 from compilerinterface import GrpcCompilerInterface, PipeCompilerInterface
 from google.protobuf import text_format
-from kernhone.bridge import Bridge, BridgeError, Peer
 
+from kernhone.bridge import Bridge, BridgeError, Peer
 from learn.bridge import models, support
 
 PROTO = support.HERE / "users.proto"
@@ -78,10 +78,13 @@ def test_each_type_over_pipes(tmp_path, data_format):
 def test_our_peer_answers_a_compiler_that_does_not_name_a_type():
     header = b'{"features":[{"name":"v","type":"int16_t","port":0,"shape":[2]}]}\n'
     question = header + b"\1\0\2\0\n"
-    with Peer("pipe:model").serve(lambda features: int(features["v"].sum())):
-        with Path("model.in").open("rb") as answers, Path("model.out").open("wb", 0) as questions:
-            questions.write(len(question).to_bytes(8, "little") + question)
-            assert answers.read(12) == b"\4\0\0\0\0\0\0\0\3\0\0\0"
+    with (
+        Peer("pipe:model").serve(lambda features: int(features["v"].sum())),
+        Path("model.in").open("rb") as answers,
+        Path("model.out").open("wb", 0) as questions,
+    ):
+        questions.write(len(question).to_bytes(8, "little") + question)
+        assert answers.read(12) == b"\4\0\0\0\0\0\0\0\3\0\0\0"
 
 
 @pytest.fixture(scope="module")
@@ -116,9 +119,11 @@ def test_the_compiler_as_its_client():
                 features = {"embedding": np.eye(300)[action], "not in the message": 1}
                 assert bridge.choose(features, 34) == action
             assert bridge.advise({"any name": []}, 1, np.int32).tolist() == [-1]
-        with Bridge(f"grpc:{port},proto={PROTO},method=colour") as bridge:
-            with pytest.raises(BridgeError, match="the peer answered UNIMPLEMENTED: Method not"):
-                bridge.choose({"new": True}, 2)
+        with (
+            Bridge(f"grpc:{port},proto={PROTO},method=colour") as bridge,
+            pytest.raises(BridgeError, match="the peer answered UNIMPLEMENTED: Method not"),
+        ):
+            bridge.choose({"new": True}, 2)
 
 
 def test_the_compiler_as_its_server(stubs):
@@ -127,7 +132,7 @@ def test_the_compiler_as_its_server(stubs):
 
     def train():
         interface = GrpcCompilerInterface("client", services.OrderStub, hostport=port)
-        with pytest.raises(grpc.RpcError, match="serves only /users.passes.Order/queryCompiler"):
+        with pytest.raises(grpc.RpcError, match=r"serves only /users.passes.Order/queryCompiler"):
             interface.stub.applyAction(messages.Action())
         for action in (0, 5, 0, -1):
             interface.populate_buffer(messages.Action(action=action))
@@ -211,19 +216,23 @@ def test_our_peer_speaks_a_user_s_service(method):
     ],
 )
 def test_features_that_do_not_fit_the_message(features, message):
-    with Bridge(f"grpc:unix:socket,proto={PROTO},method=colour") as bridge:
-        with pytest.raises(BridgeError) as raised:
-            bridge.choose(features, 2)
+    with (
+        Bridge(f"grpc:unix:socket,proto={PROTO},method=colour") as bridge,
+        pytest.raises(BridgeError) as raised,
+    ):
+        bridge.choose(features, 2)
     assert str(raised.value).endswith(message)
 
 
 def test_an_answer_of_another_type_is_not_read_as_zero():
     Path("other.proto").write_text(PROTO.read_text().replace("int32 action", "float action"))
     shutil.copy(support.HERE / "users_graph.proto", ".")
-    with Peer("grpc:unix:socket,proto=other.proto").serve(lambda _: 1.0):
-        with Bridge(f"grpc:unix:socket,proto={PROTO}") as bridge:
-            with pytest.raises(BridgeError, match="field 1 of the answer has another type"):
-                bridge.choose({"embedding": [1]}, 2)
+    with (
+        Peer("grpc:unix:socket,proto=other.proto").serve(lambda _: 1.0),
+        Bridge(f"grpc:unix:socket,proto={PROTO}") as bridge,
+        pytest.raises(BridgeError, match="field 1 of the answer has another type"),
+    ):
+        bridge.choose({"embedding": [1]}, 2)
 
 
 ONE_METHOD = 'syntax = "proto3";\nmessage M { int32 x = 1; }\nservice S { rpc f(M) returns (M); }\n'

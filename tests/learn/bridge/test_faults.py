@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from kernhone.bridge import Bridge, BridgeError, Peer
-from learn.bridge.wire import SETTINGS, frame, grpc_reply, http2_frame
 
+from kernhone.bridge import Bridge, BridgeError, Peer
 from learn.bridge import support
+from learn.bridge.wire import SETTINGS, frame, grpc_reply, http2_frame
 
 X = {"x": [1.0, 2.0]}
 
@@ -216,13 +216,19 @@ def test_ends_that_disagree_on_the_format(caplog):
 
 @pytest.mark.parametrize("runner", ["pipe:model", "grpc:unix:socket,role=server"])
 def test_a_trainer_is_not_left_waiting(runner):
-    with Peer(runner + ",timeout=0.1") as peer:
-        with pytest.raises(BridgeError, match=r"no compiler asked in 0\.1 s"):
-            peer.accept()
-    with Peer(runner + ",timeout=1") as peer, Bridge(runner) as bridge:
-        with support.beside(bridge.choose, X, 3), peer.accept() as conversation:
-            with pytest.raises(BridgeError, match="the compiler was silent for 1 s"):
-                conversation.answer(0)
+    with (
+        Peer(runner + ",timeout=0.1") as peer,
+        pytest.raises(BridgeError, match=r"no compiler asked in 0\.1 s"),
+    ):
+        peer.accept()
+    with (
+        Peer(runner + ",timeout=1") as peer,
+        Bridge(runner) as bridge,
+        support.beside(bridge.choose, X, 3),
+        peer.accept() as conversation,
+        pytest.raises(BridgeError, match="the compiler was silent for 1 s"),
+    ):
+        conversation.answer(0)
 
 
 @pytest.mark.parametrize(
@@ -261,9 +267,12 @@ def test_a_server_that_only_pings_cannot_hold_the_compiler():
             while connection.recv(1 << 16):
                 connection.sendall(http2_frame(6, 0, 0, bytes(8)))
 
-    with socket.create_server(("127.0.0.1", 0)) as listener, support.beside(serve, listener):
-        with Bridge(f"grpc:{listener.getsockname()[1]},timeout=0.2") as bridge:
-            assert fault(bridge).endswith("did not answer in 0.2 s")
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        support.beside(serve, listener),
+        Bridge(f"grpc:{listener.getsockname()[1]},timeout=0.2") as bridge,
+    ):
+        assert fault(bridge).endswith("did not answer in 0.2 s")
 
 
 def test_a_server_may_restart_between_questions():
@@ -282,6 +291,18 @@ def test_strangers_do_not_keep_the_peer_from_a_serving_compiler():
             stack.enter_context(socket.create_connection(("127.0.0.1", port))).sendall(greeting)
         with Peer(runner).serve(lambda _: 2):
             assert bridge.choose(X, 3) == 2
+
+
+def test_only_an_abandoned_socket_is_taken_over():
+    runner = "grpc:unix:socket,role=server"
+    with socket.socket(socket.AF_UNIX) as abandoned:
+        abandoned.bind("socket")
+    with Bridge(runner), pytest.raises(BridgeError, match="already in use"):
+        Bridge(runner)
+    Path("socket").write_text("mine")
+    with pytest.raises(BridgeError, match="already in use"):
+        Bridge(runner)
+    assert Path("socket").read_text() == "mine"
 
 
 def listening_hosts(port):

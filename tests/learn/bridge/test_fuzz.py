@@ -9,8 +9,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ROOT
 
+from harness import ROOT
 from learn.bridge import support, wire
 
 BRIDGE = ROOT / "src" / "learn" / "bridge"

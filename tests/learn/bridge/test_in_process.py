@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from kernhone.bridge import Bridge, BridgeError
 
+from kernhone.bridge import Bridge, BridgeError
 from learn.bridge import models, support
 
 

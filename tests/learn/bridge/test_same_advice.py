@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from kernhone.bridge import Bridge, BridgeError, Peer
 
+from kernhone.bridge import Bridge, BridgeError, Peer
 from learn.bridge import models, support
 
 EXPECTED = models.expected_episode(60)
@@ -135,7 +135,7 @@ import ctypes, os, sys
 from kernhone.bridge import Bridge
 
 class Heap(ctypes.Structure):
-    _fields_ = [("other", ctypes.c_size_t * 7), ("used", ctypes.c_size_t), ("", ctypes.c_size_t * 2)]
+    _fields_ = [(name, ctypes.c_size_t) for name in [*"abcdefg", "used", *"hi"]]
 
 heap = ctypes.CDLL(None).mallinfo2
 heap.restype = Heap

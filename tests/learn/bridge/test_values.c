@@ -29,9 +29,9 @@ static void assert_float_returns(float value) {
 TEST(numbers_are_spelled_as_json) {
     assert_string_equal(ended(decimal_write_integer(written, INT64_MIN)), "-9223372036854775808");
     assert_string_equal(ended(decimal_write_integer(written, 0)), "0");
-    assert_string_equal(ended(decimal_write_float(written, 0.1F)), "1.00000001e-01");
-    assert_string_equal(ended(decimal_write_float(written, -1000)), "-1.00000000e+03");
-    assert_string_equal(ended(decimal_write_float(written, FLT_MAX)), "3.40282347e+38");
+    assert_string_equal(ended(decimal_write_float(written, 0.1F)), "0.100000001");
+    assert_string_equal(ended(decimal_write_float(written, -1000)), "-1000.00000");
+    assert_string_equal(ended(decimal_write_float(written, FLT_MAX)), "3.40282347e38");
     assert_string_equal(ended(decimal_write_float(written, -INFINITY)), "-1e999");
     assert_string_equal(ended(decimal_write_double(written, 2)), "2.0");
     assert_string_equal(ended(decimal_write_double(written, -DBL_MIN)), "-2.2250738585072014e-308");

@@ -31,6 +31,11 @@ struct BlockingCounter {
     void Wait() {}
 };
 
+struct Notification {
+    void Notify() {}
+    void WaitForNotification() const {}
+};
+
 ABSL_NAMESPACE_END
 } // namespace absl
 

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -128,9 +129,22 @@ static int listen_at(const struct addrinfo *place) {
     return descriptor;
 }
 
+// A compiler that was killed leaves its socket's file behind.
+static void remove_if_abandoned(const char *path, const struct addrinfo *place) {
+    struct stat status;
+    if (lstat(path, &status) != 0 || !S_ISSOCK(status.st_mode)) return;
+    struct deadline at_once = deadline_after(0);
+    int descriptor = connect_to(place, &at_once);
+    if (descriptor >= 0)
+        close(descriptor);
+    else if (errno == ECONNREFUSED)
+        unlink(path);
+}
+
 int socket_listen(const struct address *address, struct error *error) {
     struct places places;
     if (!places_find(&places, address, error)) return -1;
+    if (address->path) remove_if_abandoned(address->path, places.first);
     int descriptor = -1;
     for (struct addrinfo *place = places.first; place && descriptor < 0; place = place->ai_next)
         if ((descriptor = listen_at(place)) < 0) error_set_errno(error, "cannot listen there");
