@@ -24,6 +24,12 @@ def kernhone(cache_home, tmp_path):
     return Kernhone(cache_home, tmp_path)
 
 
+@pytest.fixture(params=["emulator", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request):
+    """Runs a test once for each value of --device."""
+    return request.param
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not gpu_present():
         pytest.skip("needs an NVIDIA GPU")

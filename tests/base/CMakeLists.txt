@@ -1,0 +1,1 @@
+kernhone_test(base SOURCES test_base.c LIBRARIES kernhone_base)

@@ -1,0 +1,1 @@
+kernhone_test(filter SOURCES test_filter.c LIBRARIES kernhone_collect)

@@ -1,0 +1,1 @@
+kernhone_test(cost SOURCES test_cost.c LIBRARIES kernhone_model)

@@ -1,0 +1,2 @@
+add_executable(print_lines print_lines.c)
+target_link_libraries(print_lines PRIVATE kernhone_run)
