@@ -61,8 +61,8 @@ static bool for_device(struct parser *parser, const struct option *option, const
 }
 
 static bool add_input(struct parser *parser, const char *word, enum language language) {
-    return (word && ARRAY_PUSH(&parser->inputs, (struct input){word, language})) ||
-           FAIL_NO_MEMORY(parser->error);
+    bool added = word ? ARRAY_PUSH(&parser->inputs, (struct input){word, language}) : false;
+    return added || FAIL_NO_MEMORY(parser->error);
 }
 
 static bool for_linker(struct parser *parser, const struct option *option, const char *value) {

@@ -163,9 +163,12 @@ static bool prepare_slot(const struct build *build, const char *line, struct cac
     };
     for (const char *const *source = build->request->sources; *source; source++)
         words_add(&slot->search_folders, path_folder(arena, *source));
-    ARRAY_EACH (word, &build->arguments)
-        if (starts_with(*word, "-I") && ((*word)[2] || word[1]))
-            words_add(&slot->search_folders, (*word)[2] ? *word + 2 : word[1]);
+    const char *previous = "";
+    ARRAY_EACH (word, &build->arguments) {
+        if (strcmp(previous, "-I") == 0) words_add(&slot->search_folders, *word);
+        if (starts_with(*word, "-I") && (*word)[2]) words_add(&slot->search_folders, *word + 2);
+        previous = *word;
+    }
     if (!slot->name || slot->search_folders.failed) return FAIL_NO_MEMORY(error);
     return hash_recipe(build, line, &slot->recipe, error) &&
            (slot->folder = install_cache_folder(arena, "builds", error));

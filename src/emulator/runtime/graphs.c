@@ -75,8 +75,8 @@ enum status graph_add(struct node **result, struct graph *graph, struct node *co
     *node = (struct node){.graph = graph, .index = graph->nodes.count, .id = ++last_node_id};
     enum status status = work_keep(&node->work, work);
     for (size_t at = 0; at < count; at++) status = THEN(status, add_edge(dependencies[at], node));
-    if (!status && (!map_put(&nodes, (uintptr_t)node, node) || !ARRAY_PUSH(&graph->nodes, node)))
-        status = STATUS_OUT_OF_MEMORY;
+    if (!status && !map_put(&nodes, (uintptr_t)node, node)) status = STATUS_OUT_OF_MEMORY;
+    if (!status) status = REQUIRE(ARRAY_PUSH(&graph->nodes, node), STATUS_OUT_OF_MEMORY);
     if (status) free_node(node);
     return THEN(status, GIVE(result, node));
 }

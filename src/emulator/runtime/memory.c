@@ -114,7 +114,9 @@ enum status memory_add_graph_user(void *base) {
 
 void memory_drop_graph_user(void *base) {
     struct block *block = memory_block(base);
-    if (block && block->graph_users && --block->graph_users == 0 && block->unwanted) forget(base);
+    if (!block || !block->graph_users) return;
+    block->graph_users--;
+    if (!block->graph_users && block->unwanted) forget(base);
 }
 
 static bool is_empty(struct extent extent) {

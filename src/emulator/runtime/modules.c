@@ -170,9 +170,10 @@ static struct variable *new_variable(struct module *module, const void *address,
 }
 
 void modules_register_managed_section(const void *begin, const void *end) {
+    if (begin == end) return;
     ARRAY_EACH (section, &managed_sections)
-        if (section->begin == begin) return;
-    if (begin != end && !ARRAY_PUSH(&managed_sections, (struct section){begin, end}))
+        if (section->begin == begin && section->end == end) return;
+    if (!ARRAY_PUSH(&managed_sections, (struct section){begin, end}))
         device_report(STATUS_OUT_OF_MEMORY, "out of memory");
 }
 

@@ -108,7 +108,8 @@ static bool contains(const node_list *list, const struct node *node) {
 
 static enum status merge(node_list *list, struct node *const *nodes, size_t count) {
     for (size_t at = 0; at < count; at++)
-        if (!contains(list, nodes[at]) && !ARRAY_PUSH(list, nodes[at])) return STATUS_OUT_OF_MEMORY;
+        if (!contains(list, nodes[at]))
+            TRY(REQUIRE(ARRAY_PUSH(list, nodes[at]), STATUS_OUT_OF_MEMORY));
     return STATUS_SUCCESS;
 }
 

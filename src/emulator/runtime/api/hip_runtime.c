@@ -74,7 +74,8 @@ ENTRY(ExtModuleLaunchKernel, hipFunction_t kernel, uint32_t threads_x, uint32_t 
       uint32_t threads_z, uint32_t block_x, uint32_t block_y, uint32_t block_z, size_t shared_bytes,
       api_stream stream, void **parameters, void **extra, api_event start, api_event end,
       uint32_t flags) {
-    dim3 grid, threads = {threads_x, threads_y, threads_z}, block = {block_x, block_y, block_z};
+    dim3 grid = {0}, threads = {threads_x, threads_y, threads_z},
+         block = {block_x, block_y, block_z};
     return CALL(THEN(
         count_blocks(&grid, threads, block),
         submit_timed(kernel, grid, block, shared_bytes, stream, parameters, extra, start, end)));

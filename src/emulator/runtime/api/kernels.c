@@ -122,8 +122,9 @@ enum status api_set_kernel_attribute(const void *kernel, int attribute, int valu
     TRY(check_kernel(kernel));
     if (attribute == GPU(FuncAttributePreferredSharedMemoryCarveout))
         return VALID(value >= -1 && value <= 100);
-    TRY(VALID(attribute > GPU(FuncAttributePreferredSharedMemoryCarveout) &&
-              attribute < GPU(FuncAttributeMax)));
+    // The rest are for clusters, which HIP has not.
+    TRY(VALID(attribute > GPU(FuncAttributePreferredSharedMemoryCarveout)));
+    TRY(VALID(attribute < GPU(FuncAttributeMax)));
     return device_report(STATUS_NOT_SUPPORTED, "the emulator does not support clusters of blocks");
 }
 

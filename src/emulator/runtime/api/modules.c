@@ -86,8 +86,8 @@ DRIVER_ENTRY(ModuleGetGlobal, driver_pointer *address, size_t *size, driver_modu
 }
 
 // Every context is the device's primary one, and it is always current.
-static char the_context;
-#define THE_CONTEXT ((driver_context)OWN(&the_context))
+static void *the_context;
+#define THE_CONTEXT ((driver_context)(&the_context))
 #define CHECK_CONTEXT(context) REQUIRE((context) == THE_CONTEXT, STATUS_INVALID_CONTEXT)
 
 DRIVER_ENTRY(Init, unsigned flags) {

@@ -111,7 +111,7 @@ ENTRY(GraphNodeGetEnabled, api_executable executable, api_node node, unsigned *e
 }
 
 static const struct work *work_of(api_node node) {
-    return &((const struct node *)OWN(node))->work;
+    return &((const struct node *)node)->work;
 }
 
 ENTRY(GraphNodeGetType, api_node node, enum GPU(GraphNodeType) * type) {
