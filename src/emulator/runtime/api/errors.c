@@ -11,6 +11,10 @@ static api_error translate(enum status status) {
 #if FOR_HIP
     if (status == STATUS_MISALIGNED_ADDRESS) return hipErrorIllegalAddress;
     if (status == STATUS_ILLEGAL_INSTRUCTION) return hipErrorLaunchFailure;
+#elif CUDA_RELEASE >= 13
+    // It leaves these checks to the driver, and gives the driver's codes.
+    if (status == STATUS_INVALID_CONFIGURATION) return cudaErrorInvalidValue;
+    if (status == STATUS_INVALID_FUNCTION) return cudaErrorInvalidResourceHandle;
 #endif
     return (api_error)status;
 }
@@ -36,13 +40,11 @@ driver_error driver_leave(enum status status) {
 }
 
 ENTRY(PeekAtLastError, void) {
-    device_lock();
-    api_leave(device_health());
     return last_error;
 }
 
 ENTRY(GetLastError, void) {
-    api_error error = GPU(PeekAtLastError)();
+    api_error error = last_error;
     last_error = GPU(Success);
     return error;
 }

@@ -51,15 +51,19 @@ CASE(arguments) {
 }
 
 CASE(invalid_launches) {
+#if defined(__HIP__) || CUDART_VERSION < 13000
     const cudaError_t invalid = cudaErrorInvalidConfiguration;
+    const cudaError_t no_kernel = cudaErrorInvalidDeviceFunction;
+#else
+    const cudaError_t invalid = cudaErrorInvalidValue, no_kernel = cudaErrorInvalidResourceHandle;
+#endif
     int *number = allocate<int>(1);
     LAUNCH_FAILS(invalid, append<<<0, 1>>>(number, 1));
     LAUNCH_FAILS(invalid, append<<<1, 1025>>>(number, 1));
     LAUNCH_FAILS(invalid, append<<<1, dim3(32, 32, 2)>>>(number, 1));
     LAUNCH_FAILS(invalid, bounded<<<1, 256>>>());
     LAUNCH_FAILS(cudaErrorInvalidValue, append<<<1, 1, 1 << 20>>>(number, 1));
-    FAILS(cudaLaunchKernel((const void *)strlen, 1, 1, nullptr, 0, nullptr),
-          cudaErrorInvalidDeviceFunction);
+    FAILS(cudaLaunchKernel((const void *)strlen, 1, 1, nullptr, 0, nullptr), no_kernel);
     int digit = 1;
     void *parameters[] = {&number, &digit};
     FAILS(cudaLaunchCooperativeKernel((const void *)append, 100000, 1, parameters, 0, nullptr),
@@ -150,7 +154,7 @@ static void expect_spoilt(cudaError_t error) {
     int count;
     EQUAL(cudaDeviceSynchronize(), error);
     EQUAL(cudaGetLastError(), error);
-    EQUAL(cudaGetLastError(), error);
+    OK(cudaGetLastError());
     EQUAL(cudaMalloc(&memory, 4), error);
     OK(cudaGetDeviceCount(&count));
 }
