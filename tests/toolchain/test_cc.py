@@ -4,6 +4,7 @@ import shlex
 import shutil
 
 import pytest
+
 from harness import PREFIX
 from programs import CC, VENDORS, run, save
 

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+
 from programs import VENDORS, spelt_for
 
 SOURCE = """#include <cuda_runtime.h>

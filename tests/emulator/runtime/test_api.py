@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from programs import CC, VENDORS, run, save
 
 SOURCES = {path.name: path.read_text() for path in (Path(__file__).parent / "api").iterdir()}

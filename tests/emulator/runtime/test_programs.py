@@ -1,6 +1,7 @@
 """Whole programs over the emulator's runtimes: their chip, their modules, and Kernhone's hooks."""
 
 import pytest
+
 from programs import CC, VENDORS, build, run, save
 
 MANY = """
