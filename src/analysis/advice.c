@@ -154,7 +154,7 @@ static void describe_conflict(struct text *advice, const struct arch *arch,
 }
 
 static void advise_on_banks(struct text *advice, const struct arch *arch,
-                            const struct request *request, const struct shape *shape) {
+                            const struct request *request, const struct shape *shape, bool varies) {
     uint32_t bytes = request->bytes;
     uint64_t gap = widest_gap(shape, bytes);
     if (!gap) {
@@ -166,10 +166,7 @@ static void advise_on_banks(struct text *advice, const struct arch *arch,
         return;
     }
     describe_conflict(advice, arch, request, shape);
-    // Rows of a tile keep all of a warp busy; the strides of a reduction grow as its lanes drop
-    // out.
-    bool is_tile = gap >= 8 * bytes;
-    is_tile &= shape->lanes >= arch->rules.wave_size / 2u;
+    bool is_tile = !varies && gap >= 8 * bytes;
     uint32_t padding = find_padding(arch, request, shape->lowest, gap);
     if (padding &&
         (request->operation == OPERATION_MATRIX || request->operation == OPERATION_ASYNC_COPY))
@@ -183,10 +180,11 @@ static void advise_on_banks(struct text *advice, const struct arch *arch,
                          "one half to the other), or keep each field in an array of its own");
 }
 
-void advise(struct text *advice, const struct arch *arch, const struct request *request) {
+void advise(struct text *advice, const struct arch *arch, const struct request *request,
+            bool varies) {
     struct shape shape = find_shape(request);
     if (request->space == SPACE_SHARED)
-        advise_on_banks(advice, arch, request, &shape);
+        advise_on_banks(advice, arch, request, &shape, varies);
     else if (request->space == SPACE_GLOBAL)
         advise_on_lines(advice, arch, request, &shape);
     else if (shape.row_lanes == shape.lanes && !shape.step)

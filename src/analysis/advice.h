@@ -6,7 +6,9 @@
 #include "model/cost.h"
 
 // Appends "what was seen: what to try". A padding that it names has been tried on the request,
-// in the cost model, and leaves no conflict.
-void advise(struct text *advice, const struct arch *arch, const struct request *request);
+// in the cost model, and leaves no conflict. `varies`: the line also wastes in other measures, as a
+// reduction does and the column of a tile does not.
+void advise(struct text *advice, const struct arch *arch, const struct request *request,
+            bool varies);
 
 #endif

@@ -26,6 +26,7 @@ struct line_sums {
     const struct place *place;
     struct sums sums;
     struct pattern worst;
+    bool varies; // not all of its wasteful instructions waste that much, all of the time
 };
 
 // What one entry comes to. Launches with one tally share it.
@@ -141,6 +142,9 @@ static void add_tally(struct analysis *analysis, struct map *positions,
         }
         struct line_sums *line = &analysis->lines.items[position - 1];
         add_sums(&line->sums, &sums, use->launches);
+        uint64_t worst = row_count(count, 4);
+        line->varies |= worst && ((line->worst.waste && line->worst.waste != worst) ||
+                                  4 * (sums.transactions - sums.ideal) < 3 * sums.requests * worst);
         keep_worse(analysis->run, &line->worst, count);
     }
 }
@@ -213,15 +217,14 @@ static void word_message(struct text *message, const struct arch *arch,
     struct site_kind kind = line->place->kind;
     const struct sums *sums = &line->sums;
     double ratio = (double)sums->transactions / (double)sums->ideal;
-    text_format(message, "%s %s%s %s: %s %s where %s would do (%.*fx)",
+    text_format(message, "%s %s%s %s, %.*fx the ideal: %s %s where %s would do",
                 kind.space == SPACE_SHARED ? "bank conflict in" : "uncoalesced",
                 manners[kind.operation], space_name(kind.space), access_name(kind.access),
-                GROUPED(sums->transactions), transaction_name(arch, kind.space, sums->transactions),
-                GROUPED(sums->ideal),
                 ratio < 1.005 ? 4
-                : ratio < 2   ? 2
+                : ratio < 1.5 ? 2
                               : 1,
-                ratio);
+                ratio, GROUPED(sums->transactions),
+                transaction_name(arch, kind.space, sums->transactions), GROUPED(sums->ideal));
 }
 
 static json_t *describe_finding(struct analysis *analysis, const struct arch *arch,
@@ -234,7 +237,7 @@ static json_t *describe_finding(struct analysis *analysis, const struct arch *ar
     word_message(&message, arch, line);
     if (request.lane_mask && request.bytes) {
         widen_addresses(&line->worst, addresses);
-        advise(&advice, arch, &request);
+        advise(&advice, arch, &request, line->varies);
     } else {
         request.lane_mask = 0;
         text_add(&advice, "the copy starts inside a sector: align its global address to 32 bytes");

@@ -59,11 +59,13 @@ void run_text_nothing_selected(const struct page *page, const json_t *document) 
 void run_text_finding(const struct page *page, const json_t *finding, size_t at) {
     struct text place = {0};
     page_add_place(page, &place, finding);
-    page_paragraph(page, STYLE_PLAIN, "  ", "%s: %s", text_string(&place),
-                   document_get_text(finding, "message"));
+    const char *message = document_get_text(finding, "message"), *detail = strstr(message, ": ");
+    page_paragraph(page, STYLE_PLAIN, "  ", "%s: %.*s", text_string(&place),
+                   (int)(detail ? (size_t)(detail - message) : strlen(message)), message);
     text_free(&place);
     const char *source = document_get_text(finding, "source");
     if (source) page_quote(page, document_get_count(finding, "line"), source, at);
+    if (detail) page_paragraph(page, STYLE_PLAIN, "         = ", "%s", detail + 2);
     page_paragraph(page, STYLE_ADVICE, "         = ", "%s", document_get_text(finding, "advice"));
 }
 

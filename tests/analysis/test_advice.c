@@ -53,7 +53,8 @@ TEST(advice_follows_the_shape_of_the_request) {
         struct text advice = {0};
         advise(&advice, arch_find(cases[at].arch),
                &(struct request){cases[at].space, ACCESS_LOAD, cases[at].operation, cases[at].bytes,
-                                 cases[at].lanes, addresses});
+                                 cases[at].lanes, addresses},
+               cases[at].lanes == 0xff);
         const char *given = text_string(&advice);
         if (!starts_with(given, cases[at].seen) || !strstr(given, cases[at].cure))
             fail_msg("case %zu: %s", at, given);

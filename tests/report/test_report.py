@@ -127,3 +127,8 @@ def test_random_damage_never_crashes_the_report(kernhone):
             damaged[at] = rng.randrange(256)
         (kernhone.folder / "damaged.run").write_bytes(damaged)
         assert kernhone("report", "damaged.run", status=None).returncode in (0, 125)
+
+
+def test_a_reduction_is_not_told_to_pad_rows(kernhone):
+    findings = kernhone.json("report", "--kernel", "reduce", SAMPLE)["findings"]
+    assert [("reduction" in finding["advice"]) for finding in findings] == [True, True]
