@@ -44,7 +44,7 @@ static int run(struct arguments *arguments, struct error *error) {
         const struct given_option *given = &arguments->given[at];
         made = (words[at] = arena_format(arena, "%s=%s", given->name, given->value));
     }
-    if (made) return python_run(arena, "kernhone.bridge.aot", words, error);
+    if (made) return python_run(arena, "kernhone.bridge.aot_command", words, error);
     error_set(error, "out of memory");
     return STATUS_ERROR;
 }

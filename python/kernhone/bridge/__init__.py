@@ -4,8 +4,20 @@
 is given. `Bridge` is the compiler's end of any runner: the C API.
 """
 
-from .compiler import Bridge
-from .peer import Peer
-from .values import BridgeError, Conversation, Features, Model
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .compiler import Bridge
+    from .peer import Peer
+    from .values import BridgeError, Conversation, Features, Model
 
 __all__ = ["Bridge", "BridgeError", "Conversation", "Features", "Model", "Peer"]
+
+
+def __getattr__(name: str) -> object:
+    """Imports on first use, because `kernhone aot` must start where NumPy is missing."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = {"Bridge": ".compiler", "Peer": ".peer"}.get(name, ".values")
+    return getattr(importlib.import_module(module, __name__), name)

@@ -1,12 +1,10 @@
-"""`kernhone aot`: compiles a SavedModel to a shared library for the `aot:` runner.
+"""Compiles a SavedModel to a shared library for the `aot:` runner.
 
 XLA turns each signature into objects and a C++ class. Those are linked with the few sources of its
 runtime that they use, which TensorFlow's wheel holds, and the result is checked against TensorFlow.
 """
 
-import argparse
 import contextlib
-import importlib.util
 import os
 import re
 import shlex
@@ -27,8 +25,6 @@ if TYPE_CHECKING:
     from .saved_model import Agent
 
 NATIVE = Path(__file__).parent / "native"
-RELEASE = "2.22."  # XLA's runtime changes with each
-TENSORFLOW = f"tensorflow-cpu=={RELEASE}*"
 REPLACED_HEADERS = [
     "container/flat_hash_map.h",
     "log/check.h",
@@ -158,15 +154,6 @@ def compile_model(
     saved: Path, output: Path, signatures: list[str], shapes: dict[str, tuple[int, ...]]
 ) -> list["Agent"]:
     """Writes the library only once it has given TensorFlow's answers."""
-    if not any((saved / name).is_file() for name in ("saved_model.pb", "saved_model.pbtxt")):
-        raise BridgeError(f"{saved} is not a SavedModel: it holds no saved_model.pb")
-    if not os.access(output.absolute().parent, os.W_OK) or output.is_dir():
-        raise BridgeError(f"cannot write {output}")
-    if not importlib.util.find_spec("tensorflow"):
-        raise BridgeError(
-            f"TensorFlow is missing: `pip install '{TENSORFLOW}'`, in any environment, and set "
-            "KERNHONE_PYTHON to its python"
-        )
     compiler = find_compiler()
     with tempfile.TemporaryDirectory(prefix="kernhone_aot") as name:
         folder = Path(name)
@@ -186,12 +173,7 @@ def compile_model(
                 raise
             except Exception as fault:
                 raise BridgeError(f"TensorFlow {saved_model.VERSION}: {fault}") from fault
-        try:
-            library = link(compiler, agents, saved_model.PACKAGE, folder)
-        except BridgeError as fault:
-            if saved_model.VERSION.startswith(RELEASE):
-                raise
-            raise BridgeError(f"{fault}\nThis command is written for {TENSORFLOW}") from fault
+        library = link(compiler, agents, saved_model.PACKAGE, folder)
         for agent in agents:
             verify(library, agent)
         # A compiler may have the old library mapped, so it is replaced and not overwritten.
@@ -201,31 +183,9 @@ def compile_model(
     return agents
 
 
-def describe(tensors: dict[str, Array]) -> str:
-    return ", ".join(f"{name} {value.dtype}{list(value.shape)}" for name, value in tensors.items())
-
-
-def main() -> int:
-    """The program has checked the command line."""
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--saved-model", type=Path)
-    parser.add_argument("--output", type=Path)
-    parser.add_argument("--signature", action="append", default=[])
-    parser.add_argument("--shape", action="append", default=[])
-    given = parser.parse_args()
-    shapes = {
-        name: tuple(map(int, sizes.split("x")))
-        for name, _, sizes in (shape.rpartition("=") for shape in given.shape)
-    }
-    try:
-        agents = compile_model(given.saved_model, given.output, given.signature, shapes)
-    except (BridgeError, OSError) as fault:
-        print(f"kernhone: {fault}", file=sys.stderr)
-        return 125
-    for agent in agents:
-        print(f"{agent.name}: {describe(agent.inputs)} -> {describe(agent.outputs)}")
-    return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def describe(agent: "Agent") -> str:
+    inputs, outputs = (
+        ", ".join(f"{name} {value.dtype}{list(value.shape)}" for name, value in tensors.items())
+        for tensors in (agent.inputs, agent.outputs)
+    )
+    return f"{agent.name}: {inputs} -> {outputs}"

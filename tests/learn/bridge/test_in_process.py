@@ -112,7 +112,9 @@ def test_onnx_runtime_is_found_in_the_environment_around_an_installed_tree(episo
 def test_the_command_refuses(kernhone, arguments, status, message):
     Path("saved").mkdir()
     Path("saved/saved_model.pb").touch()
-    # Hides TensorFlow, should it be installed.
-    Path("sitecustomize.py").write_text("import sys; sys.modules['tensorflow'] = None")
+    # As in a Python that has neither.
+    Path("sitecustomize.py").write_text(
+        "import sys; sys.modules.update(tensorflow=None, numpy=None)"
+    )
     environment = {"PYTHONPATH": str(Path.cwd()), "KERNHONE_PYTHON": sys.executable}
     assert message in kernhone("aot", *arguments, status=status, environment=environment).stderr
