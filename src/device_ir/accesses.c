@@ -248,8 +248,10 @@ static LLVMValueRef generic_address(const struct splitter *splitter, LLVMValueRe
 static void expand_transfer(const struct splitter *splitter, LLVMValueRef call) {
     bool is_volatile = !LLVMIsNull(LLVMGetOperand(call, 3));
     struct transfer transfer = {.to = argument_place(call, 0, is_volatile)};
-    if (starts_with(ir_callee_name(call), "llvm.memset.")) transfer.fill = LLVMGetOperand(call, 1);
-    else transfer.from = argument_place(call, 1, is_volatile);
+    if (starts_with(ir_callee_name(call), "llvm.memset."))
+        transfer.fill = LLVMGetOperand(call, 1);
+    else
+        transfer.from = argument_place(call, 1, is_volatile);
 
     LLVMValueRef size = LLVMGetOperand(call, 2), zero = LLVMConstNull(LLVMTypeOf(size));
     unsigned stride = piece_bytes(splitter, transfer.to, 0, WIDEST_ACCESS);

@@ -29,8 +29,7 @@
 static const struct {
     const char *triple, *before_splitting, *after_splitting;
 } targets[] = {
-    [VENDOR_NVIDIA] = {"nvptx64-nvidia-cuda", "function(sroa," MERGE_ACCESSES ")",
-                       "function(dce)"},
+    [VENDOR_NVIDIA] = {"nvptx64-nvidia-cuda", "function(sroa," MERGE_ACCESSES ")", "function(dce)"},
     [VENDOR_AMD] = {"amdgcn-amd-amdhsa",
                     "function(sroa,amdgpu-promote-alloca-to-vector," MERGE_ACCESSES ")",
                     "function(dce" MARK_SCALAR_LOADS ")"},

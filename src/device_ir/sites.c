@@ -109,7 +109,8 @@ static struct source_line own_line(LLVMValueRef value, struct arena *arena) {
     if (!LLVMIsAInstruction(value)) return innermost;
     for (LLVMMetadataRef location = LLVMInstructionGetDebugLoc(value); location;
          location = LLVMDILocationGetInlinedAt(location)) {
-        struct source_line line = {file_of(LLVMDILocationGetScope(location), arena), LLVMDILocationGetLine(location),
+        struct source_line line = {file_of(LLVMDILocationGetScope(location), arena),
+                                   LLVMDILocationGetLine(location),
                                    LLVMDILocationGetColumn(location), false};
         if (!line.file) continue;
         line.in_vendor_header = path_is_vendor_header(line.file);
