@@ -57,14 +57,30 @@ static void read_traits(struct instruction *instruction) {
     if (accesses && LLVMGetVolatile(value)) traits[2] = ACCESS_VOLATILE;
 }
 
+struct numbered {
+    const void *pointer;
+    uint32_t number_plus_one; // so that an empty slot gives NONE
+};
+
+static bool numbering_start(struct numbering *numbering, size_t count, struct arena *arena) {
+    numbering->shift = __builtin_clzll(count + count / 2 + 1);
+    numbering->slots = ARENA_NEW(arena, struct numbered, (UINT64_MAX >> numbering->shift) + 1);
+    return numbering->slots;
+}
+
+static struct numbered *slot_for(const struct numbering *numbering, const void *pointer) {
+    uint64_t at = (uintptr_t)pointer * 0x9e3779b97f4a7c15u >> numbering->shift;
+    while (numbering->slots[at].pointer && numbering->slots[at].pointer != pointer)
+        at = (at + 1) & (UINT64_MAX >> numbering->shift);
+    return &numbering->slots[at];
+}
+
 uint32_t body_find_instruction(const struct body *body, LLVMValueRef value) {
-    const struct instruction *found = map_get(&body->instruction_of, (uintptr_t)value);
-    return found ? (uint32_t)(found - body->instructions) : NONE;
+    return slot_for(&body->instruction_numbers, value)->number_plus_one - 1;
 }
 
 uint32_t body_find_block(const struct body *body, LLVMBasicBlockRef block) {
-    const struct block *found = map_get(&body->block_of, (uintptr_t)block);
-    return found ? (uint32_t)(found - body->blocks) : NONE;
+    return slot_for(&body->block_numbers, block)->number_plus_one - 1;
 }
 
 static struct operand read_operand(const struct body *body, LLVMValueRef value) {
@@ -123,18 +139,23 @@ static bool number_everything(struct body *body, LLVMValueRef function, struct a
     }
     body->blocks = ARENA_NEW(arena, struct block, body->block_count);
     body->instructions = ARENA_NEW(arena, struct instruction, count);
-    if (!body->blocks || !body->instructions) return false;
+    if (!body->blocks || !body->instructions ||
+        !numbering_start(&body->block_numbers, body->block_count, arena) ||
+        !numbering_start(&body->instruction_numbers, count, arena) ||
+        !ARRAY_RESERVE(&body->operands, 2 * count + 8))
+        return false;
 
     LLVMBasicBlockRef next = LLVMGetFirstBasicBlock(function);
     for (uint32_t at = 0; at < body->block_count; at++, next = LLVMGetNextBasicBlock(next)) {
         struct block *block = &body->blocks[at];
         *block = (struct block){.value = next, .first = body->instruction_count};
-        if (!map_put(&body->block_of, (uintptr_t)next, block)) return false;
+        *slot_for(&body->block_numbers, next) = (struct numbered){next, at + 1};
         for (LLVMValueRef value = LLVMGetFirstInstruction(next); value;
              value = LLVMGetNextInstruction(value)) {
             struct instruction *instruction = &body->instructions[body->instruction_count++];
             *instruction = (struct instruction){.value = value, .block = at};
-            if (!map_put(&body->instruction_of, (uintptr_t)value, instruction)) return false;
+            *slot_for(&body->instruction_numbers, value) =
+                (struct numbered){value, body->instruction_count};
         }
         block->end = body->instruction_count;
     }
@@ -239,6 +260,4 @@ bool body_prune_phi(struct body *body, uint32_t phi) {
 void body_free(struct body *body) {
     ARRAY_FREE(&body->operands);
     ARRAY_FREE(&body->callees);
-    map_free(&body->instruction_of);
-    map_free(&body->block_of);
 }

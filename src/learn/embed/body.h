@@ -9,7 +9,6 @@
 
 #include "base/arena.h"
 #include "base/array.h"
-#include "base/map.h"
 #include "learn/embed/entities.h"
 #include "learn/embed/graph.h"
 
@@ -38,6 +37,12 @@ struct block {
     bool reachable;
 };
 
+// From LLVM's pointers to numbers. Unlike a map it is sized once, and never rehashed.
+struct numbering {
+    struct numbered *slots;
+    int shift;
+};
+
 struct body {
     struct instruction *instructions;
     struct block *blocks;
@@ -47,7 +52,7 @@ struct body {
     // The functions with a body that reachable code calls, once for each call. A function that is
     // handed to a broker such as pthread_create counts too.
     ARRAY(LLVMValueRef) callees;
-    struct map instruction_of, block_of; // by LLVM's pointers
+    struct numbering instruction_numbers, block_numbers;
 };
 
 // Reads a function that has a body, and changes nothing in it. The IR need not pass the verifier.

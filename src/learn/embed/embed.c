@@ -16,7 +16,7 @@
 
 static const struct dialect {
     bool (*write_equations)(struct equations *, struct body *, const struct encoding *,
-                            struct arena *);
+                            struct arena *, struct error *);
     bool has_float_weights;
     // Callers take in their callees one by one, in the module's order and in place, so a callee
     // that comes earlier brings its own callees along.
@@ -127,12 +127,12 @@ static bool encode(struct job *job, struct unit *unit) {
     double *rows = sums_functions(job)
                        ? unit->vector = ARENA_NEW(&job->arena, double, job->vocabulary->dimension)
                        : vectors_add_rows(job->vectors, job->options.level, unit->function);
-    bool written = rows && body_read(&body, unit->function, &arena) &&
-                   list_callees(job, unit, &body) &&
-                   job->dialect->write_equations(&equations, &body, &job->encoding, &arena);
-    bool encoded = written ? evaluate(&equations, &body, job->vocabulary, job->options.level, rows,
-                                      &arena, &job->error)
-                           : FAIL_NO_MEMORY(&job->error);
+    bool was_read =
+        rows && body_read(&body, unit->function, &arena) && list_callees(job, unit, &body);
+    bool encoded =
+        (was_read || FAIL_NO_MEMORY(&job->error)) &&
+        job->dialect->write_equations(&equations, &body, &job->encoding, &arena, &job->error) &&
+        evaluate(&equations, &body, job->vocabulary, job->options.level, rows, &arena, &job->error);
     ARRAY_FREE(&equations.terms.edges);
     ARRAY_FREE(&equations.uses.edges);
     body_free(&body);

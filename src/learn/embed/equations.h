@@ -8,6 +8,7 @@
 #ifndef KERNHONE_LEARN_EMBED_EQUATIONS_H
 #define KERNHONE_LEARN_EMBED_EQUATIONS_H
 
+#include "base/error.h"
 #include "kernhone/embed.h"
 #include "learn/embed/body.h"
 #include "learn/embed/graph.h"
@@ -26,10 +27,10 @@ struct encoding {
     bool follows_flow;
 };
 
-// These may edit the body, and give false when memory runs out. They are in default/ and ir2vec/.
+// These may edit the body. They are in default/ and ir2vec/.
 bool default_equations(struct equations *equations, struct body *body,
-                       const struct encoding *encoding, struct arena *arena);
+                       const struct encoding *encoding, struct arena *arena, struct error *error);
 bool ir2vec_equations(struct equations *equations, struct body *body,
-                      const struct encoding *encoding, struct arena *arena);
+                      const struct encoding *encoding, struct arena *arena, struct error *error);
 
 #endif

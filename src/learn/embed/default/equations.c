@@ -41,11 +41,11 @@ static void add_instruction(struct equations *equations, const struct body *body
 }
 
 bool default_equations(struct equations *equations, struct body *body,
-                       const struct encoding *encoding, struct arena *arena) {
+                       const struct encoding *encoding, struct arena *arena, struct error *error) {
     equations->instruction_count = equations->node_count = body->instruction_count;
     const uint32_t *contents = NULL;
     if (encoding->follows_flow && !(contents = memory_contents(equations, body, arena)))
-        return false;
+        return FAIL_NO_MEMORY(error);
     for (uint32_t at = 0; at < body->instruction_count; at++) {
         if (body->instructions[at].opcode == LLVMPHI && body_is_reachable(body, at))
             body_prune_phi(body, at);

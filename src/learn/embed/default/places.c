@@ -1,5 +1,7 @@
 #include "learn/embed/default/places.h"
 
+#include "base/map.h"
+
 struct place {
     uint32_t number;
     struct place *pointee;

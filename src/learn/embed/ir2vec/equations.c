@@ -58,7 +58,7 @@ static void add_flow(struct equations *equations, struct flow *flow, uint32_t at
 }
 
 bool ir2vec_equations(struct equations *equations, struct body *body,
-                      const struct encoding *encoding, struct arena *arena) {
+                      const struct encoding *encoding, struct arena *arena, struct error *error) {
     uint32_t count = equations->instruction_count = equations->node_count = body->instruction_count;
     if (!encoding->follows_flow) {
         for (uint32_t at = 0; at < count; at++)
@@ -66,12 +66,13 @@ bool ir2vec_equations(struct equations *equations, struct body *body,
         return true;
     }
     struct flow flow = {.body = body, .latest_write = none_array(arena, count)};
-    if (!flow.latest_write || !writers_find(&flow.writers, body, arena)) return false;
+    if (!flow.latest_write || !writers_find(&flow.writers, body, arena))
+        return FAIL_NO_MEMORY(error);
     equations->left_out = flow.writers.killed;
     equations->truncates = true;
     for (uint32_t at = 0; at < count; at++) add_flow(equations, &flow, at, &encoding->weights);
     struct graph questions;
-    return graph_build(&questions, count, &flow.questions, arena) &&
-           reaching_answer(equations, body, &flow.writers, &questions, encoding->weights.argument,
-                           arena);
+    if (!graph_build(&questions, count, &flow.questions, arena)) return FAIL_NO_MEMORY(error);
+    return reaching_answer(equations, body, &flow.writers, &questions, encoding->weights.argument,
+                           arena, error);
 }

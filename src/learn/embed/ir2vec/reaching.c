@@ -12,7 +12,7 @@
 //     candidates for every use. Only these are searched from again, for each use.
 #include "learn/embed/ir2vec/reaching.h"
 
-enum { SEARCH_LIMIT = 32 };
+enum { SEARCH_LIMIT = 32, MOST_PAIRS = 1 << 23 /* of a use and a definition that reaches it */ };
 
 // What a search cannot pass.
 enum fences { NO_FENCES, ALL_SOURCES, SURE_CANDIDATES, CANDIDATES };
@@ -40,6 +40,7 @@ struct solver {
     struct equations *equations;
     double weight;
     struct arena *arena;
+    size_t most_uses;
     bool failed;
 
     struct spot *spots; // for each block
@@ -174,6 +175,10 @@ static uint32_t add_running_sums(struct solver *solver, bool backwards) {
     return first;
 }
 
+static bool has_too_many(const struct solver *solver) {
+    return solver->equations->uses.edges.count + solver->arrivals.count > solver->most_uses;
+}
+
 static void prepare_root(struct solver *solver, const struct writers *writers, uint32_t root,
                          uint32_t question_count) {
     solver->root = root;
@@ -181,7 +186,7 @@ static void prepare_root(struct solver *solver, const struct writers *writers, u
     solver->arrivals.count = 0;
     EACH_EDGE (edge, &writers->of_root, root) add_definition(solver, edge->to);
     add_definition(solver, root);
-    for (uint32_t at = 0; at < solver->source_count; at++)
+    for (uint32_t at = 0; at < solver->source_count && !has_too_many(solver); at++)
         if (is_source(solver, &solver->spots[solver->sources[at]]))
             classify_source(solver, solver->sources[at]);
 
@@ -236,13 +241,14 @@ static void answer(struct solver *solver, uint32_t user) {
 
 bool reaching_answer(struct equations *equations, const struct body *body,
                      const struct writers *writers, const struct graph *questions, double weight,
-                     struct arena *arena) {
+                     struct arena *arena, struct error *error) {
     uint32_t count = body->block_count;
     struct solver solver = {
         .body = body,
         .equations = equations,
         .weight = weight,
         .arena = arena,
+        .most_uses = MOST_PAIRS + 8 * body->operands.count,
         .spots = ARENA_NEW(arena, struct spot, count),
         .met = ARENA_NEW(arena, uint32_t, count),
         .sources = ARENA_NEW(arena, uint32_t, count),
@@ -250,13 +256,21 @@ bool reaching_answer(struct equations *equations, const struct body *body,
         .doubtful = ARENA_NEW(arena, uint32_t, count),
     };
     if (!solver.spots || !solver.met || !solver.sources || !solver.everywhere || !solver.doubtful)
-        return false;
+        return FAIL_NO_MEMORY(error);
     for (uint32_t block = 0; block < count; block++) solver.spots[block].root = NONE;
-    for (uint32_t root = 0; root < questions->node_count && !solver.failed; root++) {
+    for (uint32_t root = 0;
+         root < questions->node_count && !solver.failed && !has_too_many(&solver); root++) {
         if (!graph_degree(questions, root)) continue;
         prepare_root(&solver, writers, root, graph_degree(questions, root));
-        EACH_EDGE (question, questions, root) answer(&solver, question->to);
+        EACH_EDGE (question, questions, root)
+            if (!has_too_many(&solver)) answer(&solver, question->to);
     }
+    bool too_many = has_too_many(&solver);
     ARRAY_FREE(&solver.arrivals);
-    return !solver.failed;
+    if (too_many)
+        return FAIL(error,
+                    "by IR2Vec's rules, over %d pairs of a write and a use reach each other. The "
+                    "default dialect has no such limit",
+                    MOST_PAIRS);
+    return !solver.failed || FAIL_NO_MEMORY(error);
 }

@@ -6,9 +6,9 @@
 #include "learn/embed/ir2vec/writers.h"
 
 // `questions` goes from each root to the instructions that have it as such an operand, ascending.
-// Adds their uses, and perhaps helpers, to the equations. False when memory runs out.
+// Adds their uses, and perhaps helpers, to the equations. Fails if there are too many.
 bool reaching_answer(struct equations *equations, const struct body *body,
                      const struct writers *writers, const struct graph *questions, double weight,
-                     struct arena *arena);
+                     struct arena *arena, struct error *error);
 
 #endif

@@ -12,15 +12,17 @@
 
 struct cycle {
     struct graph coefficients;
-    bool is_eliminated; // otherwise it is solved by iteration
+    uint32_t instruction_count; // the helpers come after them
+    bool is_eliminated;         // otherwise it is solved by iteration
     struct elimination elimination;
+    double *conflicts; // if it is singular: orthonormal rows, with a weight for each instruction
 };
 
 // Chooses how to solve it, once the coefficients are set. Fails if it is not damped and is too
 // tangled to eliminate.
 bool cycle_prepare(struct cycle *cycle, bool is_damped, struct arena *arena, struct error *error);
 
-// Spoils `right_side`.
+// Spoils `right_side`. A system with no solution gets one of least squares, as in IR2Vec.
 void cycle_solve(const struct cycle *cycle, struct tile *right_side, struct tile *solution);
 
 // Solves the transposed system of a damped cycle for one column, in place; it need not be

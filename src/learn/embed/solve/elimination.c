@@ -4,6 +4,7 @@
 #include "learn/embed/solve/elimination.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/map.h"
 
@@ -15,7 +16,7 @@ enum { MOST_ENTRIES = 1 << 23 };
 struct pivot {
     uint32_t row, column;
     uint32_t lower, upper, end; // its runs in the factors
-    double inverse;             // 0 for an unknown that is left free
+    double inverse;
 };
 
 struct entry {
@@ -24,12 +25,18 @@ struct entry {
     struct entry *next_in_row, *next_in_column;
 };
 
-// A row or a column. Its list keeps the entries whose other line is done.
+// A row or a column. Its list may keep the entries whose other line is done.
 struct line {
     struct entry *entries;
     uint32_t count;   // without those
     uint32_t partner; // the column or row that it would be a pivot with
     bool is_done;
+
+    // Of a column: the latest pivot whose row has an entry in it, that entry's factor, and the last
+    // row that has had it applied.
+    const struct pivot *pivot;
+    double factor;
+    uint32_t updated_row;
 };
 
 struct choice {
@@ -121,15 +128,12 @@ static const struct entry *choose_entry(const struct matrix *matrix, uint32_t co
     return best;
 }
 
-// Takes the pivot's row and column out of the matrix, and lists them as factors.
-static struct pivot take_pivot(struct matrix *matrix, uint32_t column) {
-    const struct entry *chosen = choose_entry(matrix, column);
-    struct line *down = &matrix->columns[column];
-    struct pivot pivot = {.row = chosen ? chosen->row : down->partner,
-                          .column = column,
-                          .inverse = chosen ? 1 / chosen->value : 0};
-    struct line *across = &matrix->rows[pivot.row];
-    across->is_done = down->is_done = true;
+// Takes the entry's row and column out of the matrix, and lists them as factors.
+static struct pivot take_pivot(struct matrix *matrix, const struct entry *chosen) {
+    struct pivot pivot = {
+        .row = chosen->row, .column = chosen->column, .inverse = 1 / chosen->value};
+    struct line *across = &matrix->rows[pivot.row], *down = &matrix->columns[pivot.column];
+    across->is_done = true;
     matrix->columns[across->partner].partner = down->partner;
     matrix->rows[down->partner].partner = across->partner;
 
@@ -146,16 +150,45 @@ static struct pivot take_pivot(struct matrix *matrix, uint32_t column) {
         arcs_add(&matrix->factors, pivot.row, entry->column, -entry->value);
     }
     pivot.end = (uint32_t)matrix->factors.edges.count;
-    if (across->partner != column) offer(matrix, across->partner);
+    if (across->partner != pivot.column) offer(matrix, across->partner);
     return pivot;
+}
+
+// A row that is not much longer than the pivot's is walked, which is far cheaper than looking each
+// entry up. A long one is not, or a value that thousands use would be walked for each of them.
+static void update_row(struct matrix *matrix, const struct pivot *pivot, const struct edge *lower) {
+    uint32_t missing = pivot->end - pivot->upper;
+    if (matrix->rows[lower->to].count < 4 * missing) {
+        for (struct entry **link = &matrix->rows[lower->to].entries, *entry; (entry = *link);) {
+            struct line *down = &matrix->columns[entry->column];
+            if (down->is_done) {
+                *link = entry->next_in_row;
+                continue;
+            }
+            link = &entry->next_in_row;
+            if (down->pivot != pivot) continue;
+            entry->value -= lower->weight * down->factor;
+            down->updated_row = lower->to;
+            missing--;
+        }
+    }
+    const struct edge *factors = matrix->factors.edges.items;
+    for (const struct edge *upper = &factors[pivot->upper]; missing && upper < &factors[pivot->end];
+         upper++)
+        if (matrix->columns[upper->to].updated_row != lower->to)
+            add_to_entry(matrix, lower->to, upper->to, -lower->weight * upper->weight);
 }
 
 static void update_rest(struct matrix *matrix, const struct pivot *pivot) {
     const struct edge *factors = matrix->factors.edges.items;
+    for (uint32_t upper = pivot->upper; upper < pivot->end; upper++) {
+        struct line *down = &matrix->columns[factors[upper].to];
+        down->pivot = pivot;
+        down->factor = factors[upper].weight;
+        down->updated_row = NONE;
+    }
     for (uint32_t lower = pivot->lower; lower < pivot->upper; lower++)
-        for (uint32_t upper = pivot->upper; upper < pivot->end; upper++)
-            add_to_entry(matrix, factors[lower].to, factors[upper].to,
-                         -factors[lower].weight * factors[upper].weight);
+        update_row(matrix, pivot, &factors[lower]);
     for (uint32_t lower = pivot->lower; lower < pivot->upper; lower++)
         offer(matrix, matrix->rows[factors[lower].to].partner);
     for (uint32_t upper = pivot->upper; upper < pivot->end; upper++)
@@ -163,7 +196,7 @@ static void update_rest(struct matrix *matrix, const struct pivot *pivot) {
 }
 
 static enum elimination_result eliminate(struct matrix *matrix, const struct graph *coefficients,
-                                         uint64_t most_work, struct pivot *pivots) {
+                                         uint64_t most_work, struct elimination *elimination) {
     uint32_t size = coefficients->node_count;
     for (uint32_t node = 0; node < size; node++) {
         matrix->rows[node].partner = matrix->columns[node].partner = node;
@@ -173,13 +206,22 @@ static enum elimination_result eliminate(struct matrix *matrix, const struct gra
     for (uint32_t node = 0; node < size; node++) offer(matrix, node);
 
     uint64_t work = 0;
-    for (struct pivot *pivot = pivots; pivot < pivots + size && !matrix->failed; pivot++) {
-        *pivot = take_pivot(matrix, take_best_column(matrix));
+    for (uint32_t left = size; left && !matrix->failed; left--) {
+        uint32_t column = take_best_column(matrix);
+        const struct entry *chosen = choose_entry(matrix, column);
+        matrix->columns[column].is_done = true;
+        if (!chosen) continue;
+        struct pivot *pivot = &elimination->pivots[elimination->rank++];
+        *pivot = take_pivot(matrix, chosen);
         uint64_t step = (uint64_t)(pivot->upper - pivot->lower) * (pivot->end - pivot->upper);
         work += step;
-        if (work > most_work || matrix->entry_at.count + step > MOST_ENTRIES) return TOO_MUCH_WORK;
-        update_rest(matrix, pivot);
+        // This was the cheapest pivot, and it leaves a dense block of about its own size.
+        double foreseen = (double)step * sqrt((double)step) / 3;
+        if ((double)work + foreseen > (double)most_work ||
+            matrix->entry_at.count + step > MOST_ENTRIES)
+            return TOO_MUCH_WORK;
         matrix->failed |= matrix->factors.failed;
+        if (!matrix->failed) update_rest(matrix, pivot);
     }
     return matrix->failed ? ELIMINATION_OUT_OF_MEMORY : ELIMINATED;
 }
@@ -188,14 +230,14 @@ enum elimination_result elimination_prepare(struct elimination *elimination,
                                             const struct graph *coefficients, uint64_t most_work,
                                             struct arena *arena) {
     struct matrix matrix = {0};
-    elimination->size = coefficients->node_count;
+    *elimination = (struct elimination){.size = coefficients->node_count};
     elimination->pivots = ARENA_NEW(arena, struct pivot, elimination->size);
     matrix.rows = ARENA_NEW(&matrix.arena, struct line, elimination->size);
     matrix.columns = ARENA_NEW(&matrix.arena, struct line, elimination->size);
 
     enum elimination_result result = ELIMINATION_OUT_OF_MEMORY;
     if (elimination->pivots && matrix.rows && matrix.columns)
-        result = eliminate(&matrix, coefficients, most_work, elimination->pivots);
+        result = eliminate(&matrix, coefficients, most_work, elimination);
     if (result == ELIMINATED &&
         !(elimination->factors = arena_copy(arena, matrix.factors.edges.items,
                                             matrix.factors.edges.count * sizeof(struct edge))))
@@ -210,18 +252,36 @@ enum elimination_result elimination_prepare(struct elimination *elimination,
 WIDE_VECTORS static void substitute(const struct elimination *elimination, struct tile *right_side,
                                     struct tile *solution) {
     const struct edge *factors = elimination->factors;
-    for (uint32_t step = 0; step < elimination->size; step++) {
+    for (uint32_t step = 0; step < elimination->rank; step++) {
         const struct pivot *pivot = &elimination->pivots[step];
         for (uint32_t at = pivot->lower; at < pivot->upper; at++)
             tile_add(&right_side[factors[at].to], factors[at].weight, &right_side[pivot->row]);
     }
-    for (uint32_t step = elimination->size; step--;) {
+    if (elimination->rank < elimination->size)
+        memset(solution, 0, elimination->size * sizeof *solution);
+    for (uint32_t step = elimination->rank; step--;) {
         const struct pivot *pivot = &elimination->pivots[step];
         struct tile sum;
         tile_set(&sum, pivot->inverse, &right_side[pivot->row]);
         for (uint32_t at = pivot->upper; at < pivot->end; at++)
             tile_add(&sum, pivot->inverse * factors[at].weight, &solution[factors[at].to]);
         tile_set(&solution[pivot->column], 1, &sum);
+    }
+}
+
+void elimination_find_conflict(const struct elimination *elimination, uint32_t which,
+                               double *weights) {
+    for (uint32_t row = 0; row < elimination->size; row++) weights[row] = 1;
+    for (uint32_t step = 0; step < elimination->rank; step++)
+        weights[elimination->pivots[step].row] = 0;
+    // Of the rows that never became a pivot's, keep one; then undo what was added to it.
+    for (uint32_t row = 0, seen = 0; row < elimination->size; row++)
+        if (weights[row] != 0 && seen++ != which) weights[row] = 0;
+    for (uint32_t step = elimination->rank; step--;) {
+        const struct pivot *pivot = &elimination->pivots[step];
+        for (const struct edge *factor = &elimination->factors[pivot->lower];
+             factor < &elimination->factors[pivot->upper]; factor++)
+            weights[pivot->row] += factor->weight * weights[factor->to];
     }
 }
 

@@ -52,7 +52,7 @@ static bool is_counted(const struct evaluation *evaluation, uint32_t instruction
 // IR2Vec's (int)(value * 10) / 10.0, with what x86 gives when that overflows.
 static inline double truncate_to_tenths(double value) {
     double scaled = value * 10;
-    return (int32_t)(fabs(scaled) < 2147483648.0 ? scaled : -2147483648.0) / 10.0;
+    return trunc(fabs(scaled) < 2147483648.0 ? scaled : -2147483648.0) / 10;
 }
 
 // IR2Vec drops the use that a lone instruction makes of itself.
@@ -104,6 +104,7 @@ static bool build_cycle(struct evaluation *evaluation, uint32_t component) {
                 arcs_add(&arcs, row, evaluation->position[edge->to], edge->weight);
     if (!graph_build(&cycle->coefficients, size, &arcs, evaluation->arena)) return false;
     for (uint32_t row = 0; row < size && !is_helper(evaluation, members[row]); row++) {
+        cycle->instruction_count++;
         if (evaluation->equations->truncates)
             truncate_row(&cycle->coefficients, row, used_by);
         else
@@ -112,11 +113,10 @@ static bool build_cycle(struct evaluation *evaluation, uint32_t component) {
     return true;
 }
 
-static bool is_damped(const struct evaluation *evaluation, uint32_t component) {
-    const struct graph *coefficients = &evaluation->cycles[component]->coefficients;
-    for (uint32_t row = 0; row < coefficients->node_count; row++) {
-        double most = is_helper(evaluation, members_of(evaluation, component)[row]) ? 1 : DAMPING;
-        if (row_sum(coefficients, row) > most * (1 + 1e-6)) return false;
+static bool is_damped(const struct cycle *cycle) {
+    for (uint32_t row = 0; row < cycle->coefficients.node_count; row++) {
+        double most = row < cycle->instruction_count ? DAMPING : 1;
+        if (row_sum(&cycle->coefficients, row) > most * (1 + 1e-6)) return false;
     }
     return true;
 }
@@ -188,8 +188,7 @@ static bool plan_forwards(struct evaluation *evaluation, const bool *goes_forwar
         for (uint32_t at = 0; at < size_of(evaluation, component); at++)
             evaluation->slot[members_of(evaluation, component)[at]] = slot_count++;
         struct cycle *cycle = evaluation->cycles[component];
-        if (cycle && !cycle_prepare(cycle, is_damped(evaluation, component), arena, error))
-            return false;
+        if (cycle && !cycle_prepare(cycle, is_damped(cycle), arena, error)) return false;
     }
     evaluation->values = ARENA_NEW(arena, struct tile, slot_count);
     evaluation->right_side =
@@ -219,9 +218,9 @@ TILE_INLINE void add_known_parts(const struct evaluation *evaluation, uint32_t n
 // carry some of that. Meanwhile each helper's slot holds that part of its sum.
 WIDE_VECTORS static void set_truncated_right_side(struct evaluation *evaluation, uint32_t component,
                                                   const struct tile *entities) {
-    uint32_t size = size_of(evaluation, component), first_helper = size;
+    uint32_t size = size_of(evaluation, component);
+    uint32_t first_helper = evaluation->cycles[component]->instruction_count;
     const uint32_t *members = members_of(evaluation, component);
-    while (is_helper(evaluation, members[first_helper - 1])) first_helper--;
     for (uint32_t step = 0; step < size; step++) {
         uint32_t row = (first_helper + step) % size, node = members[row];
         struct tile sum = {0};
