@@ -18,7 +18,8 @@ set_property(SOURCE tools.c PROPERTY COMPILE_DEFINITIONS
     BUILT_WITH_WHEELS="${wheels_root}"
     BUILT_WITH_HIP="${HIP_root}")
 
-foreach(header cuda_prelude.h relocatable.h hip5/hip/hip_cooperative_groups.h hip5/hip/hip_fp16.h)
+foreach(header cuda_prelude.h cuda_shield.h relocatable.h hip5/hip/hip_cooperative_groups.h
+        hip5/hip/hip_fp16.h hip5/hip/amd_detail/device_library_decls.h)
     get_filename_component(folder include/${header} DIRECTORY)
     get_filename_component(name ${header} NAME)
     kernhone_bundle(${CMAKE_CURRENT_SOURCE_DIR}/include/${header} ${folder} ${name})

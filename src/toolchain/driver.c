@@ -19,6 +19,12 @@
 #include "toolchain/embed.h"
 #include "toolchain/tools.h"
 
+// A file's name follows. The first speaks to the compiler proper, since -MD is ignored for HIP's
+// device code.
+#define LIST_HEADERS                                                                               \
+    "-Xclang -sys-header-deps -Xclang -MT -Xclang all -Xclang -dependency-file -Xclang"
+#define LIST_LINKED_FILES "-Xlinker --dependency-file -Xlinker"
+
 struct driver {
     struct job *job;
     const struct invocation *invocation;
@@ -77,7 +83,8 @@ static bool run(struct driver *driver, struct words *command, const char *depfil
 static void add_cuda_flags(const struct driver *driver, struct words *command) {
     struct arena *arena = driver->arena;
     WORDS_ADD(command, arena_format(arena, "--cuda-path=%s", driver->kit.root),
-              "-Wno-unknown-cuda-version", "-include", own_file(driver, "include/cuda_prelude.h"),
+              "-Wno-unknown-cuda-version", "-imacros", own_file(driver, "include/cuda_shield.h"),
+              "-include", own_file(driver, "include/cuda_prelude.h"),
               // nvcc lets these pass, so programs have them.
               "-Wno-c++11-narrowing", "-Wno-reserved-user-defined-literal", "-Wno-register");
     if (driver->job->for_emulator || driver->plain) words_add(command, "--no-cuda-version-check");
@@ -164,7 +171,7 @@ static bool finish_compile(struct driver *driver, struct words *command, const s
                            const char *output) {
     WORDS_ADD(command, "-x", language_name(source->language), source->word);
     if (output) WORDS_ADD(command, "-o", output);
-    return run(driver, command, "-MD -MF",
+    return run(driver, command, LIST_HEADERS,
                arena_format(driver->arena, "%s does not compile", source->word));
 }
 
@@ -323,8 +330,7 @@ static bool link_program(struct driver *driver) {
     if (!add_objects(driver, &command, true)) return false;
     (job->for_emulator ? add_emulator_runtimes : add_gpu_runtime)(driver, &command);
     WORDS_ADD(&command, "-pthread", "-o", invocation->output ? invocation->output : "a.out");
-    if (run(driver, &command, "-Xlinker --dependency-file -Xlinker", "the program does not link"))
-        return true;
+    if (run(driver, &command, LIST_LINKED_FILES, "the program does not link")) return true;
     if (job->status) explain_link_failure(driver);
     return false;
 }

@@ -4,23 +4,21 @@
 #pragma clang system_header
 
 // nvcc gives min and max to host code too. As templates, these yield to any of the program's own.
-namespace __kernhone {
-template <class A, class B,
-          bool = (__is_arithmetic(A) || __is_enum(A)) && (__is_arithmetic(B) || __is_enum(B))>
-struct common {};
-template <class A, class B> struct common<A, B, true> {
-    typedef decltype(+A() + +B()) type;
+template <class _A, class _B,
+          bool = (__is_arithmetic(_A) || __is_enum(_A)) && (__is_arithmetic(_B) || __is_enum(_B))>
+struct __kernhone_common {};
+template <class _A, class _B> struct __kernhone_common<_A, _B, true> {
+    typedef decltype(+_A() + +_B()) type;
 };
-} // namespace __kernhone
 
 // Like fmin and fmax, they prefer a number to a NaN.
-template <class A, class B, class T = typename __kernhone::common<A, B>::type>
-__host__ inline T min(A a, B b) {
-    return T(b) < T(a) || a != a ? T(b) : T(a);
+template <class _A, class _B, class _T = typename __kernhone_common<_A, _B>::type>
+__host__ inline _T min(_A __a, _B __b) {
+    return _T(__b) < _T(__a) || __a != __a ? _T(__b) : _T(__a);
 }
-template <class A, class B, class T = typename __kernhone::common<A, B>::type>
-__host__ inline T max(A a, B b) {
-    return T(b) > T(a) || a != a ? T(b) : T(a);
+template <class _A, class _B, class _T = typename __kernhone_common<_A, _B>::type>
+__host__ inline _T max(_A __a, _B __b) {
+    return _T(__b) > _T(__a) || __a != __a ? _T(__b) : _T(__a);
 }
 
 #if CUDA_VERSION >= 12080
@@ -79,7 +77,7 @@ extern "C" {
 extern char __start_kernhone_managed[] __attribute__((weak, visibility("hidden")));
 extern char __stop_kernhone_managed[] __attribute__((weak, visibility("hidden")));
 // Weak, so that a Makefile may link against the toolkit's libcudart, for which ours can stand in.
-void __kernhoneRegisterManagedSection(void *begin, void *end) __attribute__((weak));
+void __kernhoneRegisterManagedSection(void *, void *) __attribute__((weak));
 }
 
 #ifndef __CUDA_ARCH__
@@ -90,3 +88,14 @@ __attribute__((constructor(101), visibility("hidden"))) inline void __kernhone_f
 }
 #endif
 #endif
+
+// See cuda_shield.h.
+#pragma pop_macro("MAT")
+#pragma pop_macro("N")
+#pragma pop_macro("T")
+#pragma pop_macro("U")
+#pragma pop_macro("V")
+#pragma pop_macro("X")
+#pragma pop_macro("X1")
+#pragma pop_macro("X2")
+#pragma pop_macro("Y")
