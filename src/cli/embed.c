@@ -114,18 +114,15 @@ static bool open_rows(struct embedding *embedding, struct error *error) {
     return embedding->rows >= 0 || FAIL_ERRNO(error, "cannot make a temporary file");
 }
 
-static bool embed_file(void *context, const char *path, struct LLVMOpaqueModule *module,
-                       FILE *result, struct error *error) {
+static bool embed_file(void *context, const char *path, const struct text *ir, FILE *result,
+                       struct error *error) {
     const struct embedding *embedding = context;
     const struct embed_library *library = embedding->batch.library;
     // Among many files, it is enough that one has the function.
-    if (embedding->has_many_files && embedding->options.function &&
-        !library->has_function(module, embedding->options.function))
-        return true;
     struct kernhone_error reason;
-    const struct kernhone_vectors *vectors =
-        library->embed(embedding->vocabulary, module, &embedding->options, &reason);
-    if (!vectors) return FAIL(error, "%s: %s", path, reason.message);
+    struct kernhone_vectors *vectors = library->embed(
+        embedding->vocabulary, path, ir, &embedding->options, embedding->has_many_files, &reason);
+    if (!vectors) return FAIL(error, "%s", reason.message);
     for (size_t at = 0; at < library->count(vectors); at++) {
         const char *symbol = library->symbol(vectors, at);
         struct vector_row row = {
@@ -138,6 +135,7 @@ static bool embed_file(void *context, const char *path, struct LLVMOpaqueModule 
         };
         embedding->format->write_row(result, &row);
     }
+    library->free_vectors(vectors);
     return !document_failed() || FAIL_NO_MEMORY(error);
 }
 

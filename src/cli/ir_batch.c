@@ -105,11 +105,10 @@ static bool work_on(const struct ir_batch *batch, struct arguments *arguments, c
     bool has_ir = toolchain_is_source(path) ? compile(arguments, path, &contents, error)
                                             : file_read(strcmp(path, "-") ? path : "/dev/stdin",
                                                         LARGEST_IR_BYTES, &contents, error);
-    struct LLVMOpaqueModule *module = has_ir ? batch->library->parse(path, &contents, error) : NULL;
+    bool worked = has_ir && batch->work(batch->context, path, &contents, result, error);
     text_free(&contents);
-    return module && batch->work(batch->context, path, module, result, error) &&
-           ((fflush(result) == 0 && !ferror(result)) ||
-            FAIL_ERRNO(error, "cannot keep the result for %s", path));
+    return worked && ((fflush(result) == 0 && !ferror(result)) ||
+                      FAIL_ERRNO(error, "cannot keep the result for %s", path));
 }
 
 static bool start_worker(const struct ir_batch *batch, struct arguments *arguments,

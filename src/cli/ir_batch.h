@@ -15,7 +15,7 @@ struct ir_batch {
 
     void *context;
     // In the file's own process: writes its result.
-    bool (*work)(void *context, const char *path, struct LLVMOpaqueModule *module, FILE *result,
+    bool (*work)(void *context, const char *path, const struct text *ir, FILE *result,
                  struct error *error);
     // In the command's process, in the order of the operands. Giving false ends the batch.
     bool (*take)(void *context, const void *result, size_t size, struct error *error);

@@ -35,16 +35,16 @@ static bool read_settings(struct transe_settings *settings, const struct argumen
     return valid;
 }
 
-static bool list_triplets(void *context, const char *path, struct LLVMOpaqueModule *module,
-                          FILE *result, struct error *error) {
+static bool list_triplets(void *context, const char *path, const struct text *ir, FILE *result,
+                          struct error *error) {
     const struct embed_library *library = ((struct training *)context)->batch.library;
     struct corpus *corpus = calloc(1, sizeof *corpus);
     struct triplet *triplets = NULL;
     size_t count;
-    if (corpus ? library->add_to_corpus(corpus, module, error) : FAIL_NO_MEMORY(error))
+    if (corpus ? library->add_to_corpus(corpus, path, ir, error) : FAIL_NO_MEMORY(error))
         triplets = library->list_corpus(corpus, &count, error);
     free(corpus);
-    if (!triplets) return FAIL(error, "%s: %s", path, error->message);
+    if (!triplets) return false;
     fwrite(triplets, sizeof *triplets, count, result);
     free(triplets);
     return true;

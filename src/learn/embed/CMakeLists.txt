@@ -6,7 +6,8 @@ endif()
 # An object library, since the shared library must export what is in it. It has the shipped
 # vocabulary inside, so a pass plugin can link it and needs no other file.
 add_library(kernhone_embed OBJECT
-    body.c dominators.c embed.c entities.c graph.c names.c reader.c shipped.c vectors.c vocabulary.c
+    body.c dominators.c embed.c entities.c graph.c lazy.cpp names.c reader.c shipped.c vectors.c
+    vocabulary.c
     default/equations.c default/memory.c default/places.c
     ir2vec/equations.c ir2vec/reaching.c ir2vec/writers.c
     solve/cycle.c solve/elimination.c solve/evaluate.c

@@ -1,6 +1,6 @@
 #include "learn/embed/body.h"
 
-#include <llvm-c/DebugInfo.h>
+#include "learn/embed/lazy.h"
 
 _Static_assert((int)LLVMPtrToAddr == (int)LAST_OPCODE, "entities.c lists LLVM's opcodes");
 _Static_assert(ENTITY_COUNT <= UINT8_MAX, "an entity fits in a byte");
@@ -193,6 +193,7 @@ static bool is_definition(const struct operand *operand) {
 
 // Whether the broker's !callback metadata says that it calls the argument at `position`.
 static bool calls_back(LLVMValueRef broker, uint32_t position) {
+    if (!lazy_load(broker)) return false; // a definition's metadata comes with its body
     LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(broker));
     unsigned kind = LLVMGetMDKindIDInContext(context, "callback", 8);
     size_t count;

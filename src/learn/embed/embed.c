@@ -1,12 +1,14 @@
 // From a module to its rows. Each function goes through the same steps on its own: read the body,
 // write the dialect's equations, evaluate them. Only the vectors of functions then meet, where a
 // caller takes in its callees.
+#include "learn/embed/embed.h"
+
 #include <math.h>
 #include <stddef.h>
 #include <string.h>
 
 #include "base/file.h"
-#include "learn/embed/library.h"
+#include "learn/embed/lazy.h"
 #include "learn/embed/names.h"
 #include "learn/embed/reader.h"
 #include "learn/embed/solve/evaluate.h"
@@ -42,6 +44,9 @@ struct job {
     const struct dialect *dialect;
     struct encoding encoding;
     LLVMModuleRef module;
+    bool drops_bodies;      // the module is ours, so each body can go once it has been used
+    bool may_lack_function; // then `options.function` gives no rows
+    bool lost_body;         // a body could not be loaded
 
     ARRAY(struct unit *) units; // those that were asked for, in order; then their callees
     size_t chosen_count;
@@ -98,7 +103,7 @@ static struct unit *unit_for(struct job *job, LLVMValueRef function) {
 }
 
 static bool choose(struct job *job, LLVMValueRef function) {
-    if (!LLVMGetFirstBasicBlock(function) ||
+    if (LLVMIsDeclaration(function) ||
         (job->options.function && !name_matches(name_of(function), job->options.function)))
         return true;
     job->chosen_count++;
@@ -121,6 +126,8 @@ static bool list_callees(struct job *job, struct unit *unit, const struct body *
 }
 
 static bool encode(struct job *job, struct unit *unit) {
+    job->lost_body = !lazy_load(unit->function) || !LLVMGetFirstBasicBlock(unit->function);
+    if (job->lost_body) return FAIL(&job->error, "the body of %s cannot be read", unit->symbol);
     struct arena arena = {0};
     struct body body = {0};
     struct equations equations = {0};
@@ -137,6 +144,7 @@ static bool encode(struct job *job, struct unit *unit) {
     ARRAY_FREE(&equations.uses.edges);
     body_free(&body);
     arena_release(&arena);
+    if (job->drops_bodies) lazy_drop(unit->function);
     return encoded || FAIL(&job->error, "in %s: %s", unit->symbol, job->error.message);
 }
 
@@ -198,7 +206,8 @@ static bool write_sums(struct job *job) {
 
 static bool encode_chosen(struct job *job) {
     if (job->options.function && !job->chosen_count)
-        return FAIL(&job->error, "no function with a body is called %s", job->options.function);
+        return job->may_lack_function ||
+               FAIL(&job->error, "no function with a body is called %s", job->options.function);
     for (size_t at = 0; at < job->units.count; at++)
         if (!encode(job, job->units.items[at])) return false;
     if (sums_functions(job) && !write_sums(job)) return false;
@@ -242,46 +251,71 @@ struct kernhone_vectors *kernhone_embed__function(const struct kernhone_vocabula
                                                   const struct kernhone_embed_options *options,
                                                   struct kernhone_error *error) {
     struct job job = {.vocabulary = vocabulary};
-    if (!LLVMIsAFunction(function) || !LLVMGetFirstBasicBlock(function))
+    if (!LLVMIsAFunction(function) || LLVMIsDeclaration(function))
         return finish(&job, FAIL(&job.error, "the value is not a function with a body"), error);
     job.module = LLVMGetGlobalParent(function);
     return finish(&job, start(&job, options) && choose(&job, function) && encode_chosen(&job),
                   error);
 }
 
-// `text` is freed as soon as it has been read.
-static bool embed_text(struct job *job, const char *name, struct text *text,
-                       const struct kernhone_embed_options *options) {
-    job->module = text->failed ? NULL : reader_parse(name, text, &job->error);
-    if (text->failed) error_set(&job->error, "out of memory");
-    text_free(text);
-    if (!job->module) return false;
-    bool embedded = embed_module(job, options);
+// Frees the module.
+static struct kernhone_vectors *embed_own(struct job *job, const char *name,
+                                          const struct kernhone_embed_options *options,
+                                          struct kernhone_error *error) {
+    if (!job->module) return finish(job, false, error);
+    bool embedded =
+        embed_module(job, options) || FAIL(&job->error, "%s: %s", name, job->error.message);
     reader_free(job->module);
-    if (!embedded) return FAIL(&job->error, "%s: %s", name, job->error.message);
-    map_free(&job->vectors->row_of); // its keys have just been freed
-    return true;
+    if (embedded) map_free(&job->vectors->row_of); // its keys have just been freed
+    return finish(job, embedded, error);
+}
+
+// Bitcode is read one function at a time, each into the memory that the last gave back, and is
+// encoded while it is in the cache. A body that takes the address of a block in one that has gone
+// cannot be read so; then, as for text, the whole module is.
+struct kernhone_vectors *embed_contents(const struct kernhone_vocabulary *vocabulary,
+                                        const char *name, const struct text *contents,
+                                        const struct kernhone_embed_options *options,
+                                        bool may_lack_function, struct kernhone_error *error) {
+    struct job job = {.vocabulary = vocabulary,
+                      .may_lack_function = may_lack_function,
+                      .module = reader_open(name, contents),
+                      .drops_bodies = true};
+    if (job.module) {
+        struct kernhone_vectors *vectors = embed_own(&job, name, options, error);
+        if (!job.lost_body) return vectors;
+    }
+    job = (struct job){.vocabulary = vocabulary, .may_lack_function = may_lack_function};
+    job.module = reader_parse(name, contents, &job.error);
+    return embed_own(&job, name, options, error);
 }
 
 struct kernhone_vectors *kernhone_embed__buffer(const struct kernhone_vocabulary *vocabulary,
                                                 const char *name, const void *bytes, size_t size,
                                                 const struct kernhone_embed_options *options,
                                                 struct kernhone_error *error) {
-    struct job job = {.vocabulary = vocabulary};
-    struct text text = {0};
-    if (size) text_add_bytes(&text, bytes, size);
-    return finish(&job, embed_text(&job, name ? name : "the IR", &text, options), error);
+    struct text copy = {0}; // LLVM's parser needs a zero byte at the end
+    if (size) text_add_bytes(&copy, bytes, size);
+    struct kernhone_vectors *vectors = NULL;
+    if (copy.failed)
+        error_publish(&(struct error){.message = "out of memory"}, error);
+    else
+        vectors = embed_contents(vocabulary, name ? name : "IR", &copy, options, false, error);
+    text_free(&copy);
+    return vectors;
 }
 
 struct kernhone_vectors *kernhone_embed__file(const struct kernhone_vocabulary *vocabulary,
                                               const char *path,
                                               const struct kernhone_embed_options *options,
                                               struct kernhone_error *error) {
-    struct job job = {.vocabulary = vocabulary};
-    struct text text = {0};
-    bool embedded = (path || FAIL(&job.error, "there is no file")) &&
-                    file_read(path, LARGEST_IR_BYTES, &text, &job.error) &&
-                    embed_text(&job, path, &text, options);
-    text_free(&text);
-    return finish(&job, embedded, error);
+    struct text contents = {0};
+    struct error reason = {.message = "there is no file"};
+    struct kernhone_vectors *vectors = NULL;
+    if (path && file_read(path, LARGEST_IR_BYTES, &contents, &reason))
+        vectors = embed_contents(vocabulary, path, &contents, options, false, error);
+    else
+        error_publish(&reason, error);
+    text_free(&contents);
+    return vectors;
 }

@@ -1,5 +1,6 @@
 #include "learn/embed/reader.h"
 
+#include <llvm-c/BitReader.h>
 #include <llvm-c/IRReader.h>
 #include <llvm/Config/llvm-config.h>
 #include <string.h>
@@ -10,6 +11,12 @@
 static void ignore_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *context) {
     (void)diagnostic;
     (void)context;
+}
+
+static LLVMContextRef new_context(void) {
+    LLVMContextRef context = LLVMContextCreate();
+    LLVMContextSetDiagnosticHandler(context, ignore_diagnostic, NULL);
+    return context;
 }
 
 // Compilers sign their IR in its metadata. Bitcode's own messages name its producer.
@@ -46,8 +53,7 @@ LLVMModuleRef reader_parse(const char *name, const struct text *contents, struct
         error_set(error, "%s is machine code, not IR. Compile with -emit-llvm", name);
         return NULL;
     }
-    LLVMContextRef context = LLVMContextCreate();
-    LLVMContextSetDiagnosticHandler(context, ignore_diagnostic, NULL);
+    LLVMContextRef context = new_context();
     LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
         bytes + skipped, contents->length - skipped, name, true);
     LLVMModuleRef module = NULL;
@@ -60,6 +66,19 @@ LLVMModuleRef reader_parse(const char *name, const struct text *contents, struct
     LLVMDisposeMessage(message);
     LLVMDisposeMemoryBuffer(buffer);
     return module;
+}
+
+LLVMModuleRef reader_open(const char *name, const struct text *contents) {
+    if (!starts_with(text_string(contents), "BC\xc0\xde")) return NULL;
+    LLVMContextRef context = new_context();
+    LLVMMemoryBufferRef buffer =
+        LLVMCreateMemoryBufferWithMemoryRange(contents->bytes, contents->length, name, false);
+    LLVMModuleRef module;
+    if (!LLVMGetBitcodeModuleInContext2(context, buffer, &module))
+        return module; // it has the buffer
+    LLVMDisposeMemoryBuffer(buffer);
+    LLVMContextDispose(context);
+    return NULL;
 }
 
 void reader_free(LLVMModuleRef module) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "learn/embed/body.h"
+#include "learn/embed/reader.h"
 #include "learn/embed/vocabulary.h"
 
 static void count(struct corpus *corpus, uint8_t head, size_t relation, uint8_t tail) {
@@ -29,7 +30,7 @@ static void add_head(struct corpus *corpus, const struct body *body, uint32_t at
     }
 }
 
-bool corpus_add_module(struct corpus *corpus, LLVMModuleRef module, struct error *error) {
+static bool add_module(struct corpus *corpus, LLVMModuleRef module, struct error *error) {
     for (LLVMValueRef function = LLVMGetFirstFunction(module); function;
          function = LLVMGetNextFunction(function)) {
         if (!LLVMGetFirstBasicBlock(function)) continue;
@@ -48,6 +49,15 @@ bool corpus_add_module(struct corpus *corpus, LLVMModuleRef module, struct error
         if (!was_read) return FAIL_NO_MEMORY(error);
     }
     return true;
+}
+
+bool corpus_add(struct corpus *corpus, const char *name, const struct text *contents,
+                struct error *error) {
+    LLVMModuleRef module = reader_parse(name, contents, error);
+    if (!module) return false;
+    bool added = add_module(corpus, module, error);
+    reader_free(module);
+    return added;
 }
 
 struct triplet *corpus_list(const struct corpus *corpus, size_t *count, struct error *error) {

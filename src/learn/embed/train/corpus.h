@@ -21,8 +21,9 @@ struct corpus {
     uint64_t counts[ENTITY_COUNT][RELATION_COUNT][ENTITY_COUNT];
 };
 
-struct LLVMOpaqueModule;
-bool corpus_add_module(struct corpus *corpus, struct LLVMOpaqueModule *module, struct error *error);
+// Counts the triplets of a file of IR or bitcode. `name` is for messages.
+bool corpus_add(struct corpus *corpus, const char *name, const struct text *contents,
+                struct error *error);
 
 // Gives the triplets that occur, in a fixed order, for the caller to free.
 struct triplet *corpus_list(const struct corpus *corpus, size_t *count, struct error *error);
