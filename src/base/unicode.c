@@ -55,6 +55,48 @@ void unicode_add_harmless(struct text *text, const char *string, const char *kee
     add_mended(text, string, keep);
 }
 
+static void add_character(struct text *text, uint32_t character) {
+    int more = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+    unsigned char bytes[4] = {(unsigned char)((more ? 0xff80 >> more : 0) | character >> 6 * more)};
+    for (int at = 1; at <= more; at++) bytes[at] = 0x80 | (character >> 6 * (more - at) & 0x3f);
+    text_add_bytes(text, bytes, (size_t)more + 1);
+}
+
+static void decode_utf16(struct text *file) {
+    const unsigned char *bytes = (const unsigned char *)file->bytes;
+    size_t high = bytes[0] == 0xff;
+    struct text plain = {0};
+    for (size_t at = 0, first_half = 0; at + 1 < file->length; at += 2) {
+        uint32_t unit = (uint32_t)bytes[at + high] << 8 | bytes[at + !high];
+        if (unit >> 10 == 0xdc00 >> 10 && first_half)
+            unit = 0x10000 + (uint32_t)((first_half & 0x3ff) << 10) + (unit & 0x3ff);
+        first_half = unit >> 10 == 0xd800 >> 10 ? unit : 0;
+        if (!first_half) add_character(&plain, unit);
+    }
+    text_free(file);
+    *file = plain;
+}
+
+bool unicode_decode_file(struct text *file) {
+    if (starts_with(text_string(file), "\xff\xfe") || starts_with(text_string(file), "\xfe\xff"))
+        decode_utf16(file);
+    text_add(file, "");
+    if (file->failed || strlen(file->bytes) != file->length) return false;
+    char *end = file->bytes;
+    for (const char *next = end; *next;) {
+        const char *start = next;
+        uint32_t character = unicode_take(&next);
+        if (character == '\r' || character == 0xa0) {
+            if (character != '\r' || *next != '\n') *end++ = character == '\r' ? '\n' : ' ';
+        } else if (character != 0xfeff) {
+            end = (char *)memmove(end, start, (size_t)(next - start)) + (next - start);
+        }
+    }
+    *end = '\0';
+    file->length = (size_t)(end - file->bytes);
+    return true;
+}
+
 // wcwidth would answer by the locale, and reports must not depend on that.
 int unicode_width(uint32_t character) {
     static const struct {

@@ -21,6 +21,10 @@ void unicode_add_valid(struct text *text, const char *string);
 // through.
 void unicode_add_harmless(struct text *text, const char *string, const char *keep);
 
+// Turns a text file as people save it into plain UTF-8 with LF: from UTF-16 or with a byte-order
+// mark, with CR LF or CR, with no-break spaces. False if it is not text, or memory ran out.
+bool unicode_decode_file(struct text *file);
+
 // The columns that a terminal gives a character, or a string without controls.
 int unicode_width(uint32_t character);
 size_t unicode_string_width(const char *string);

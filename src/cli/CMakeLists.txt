@@ -1,5 +1,6 @@
 set(rows "")
-foreach(command memory report cc embed train aot devices doctor)
+foreach(command memory heatmap blocks addresses trace metrics lines source hotspots report import cc
+        embed opt train aot devices doctor)
     file(GLOB present CONFIGURE_DEPENDS ${command}.c)
     if(present)
         string(APPEND rows " ROW(${command})")

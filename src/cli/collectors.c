@@ -21,6 +21,7 @@ static const char *emulator_first(struct arena *arena, const struct target *targ
 }
 
 const char *const *collectors_environment(struct arena *arena, const struct target *target,
+                                          const struct order *order,
                                           const struct filter_words *filters,
                                           const char *spool_folder, struct error *error) {
     const char *nvidia = install_library_path(arena, NVIDIA_COLLECTOR, error);
@@ -32,15 +33,16 @@ const char *const *collectors_environment(struct arena *arena, const struct targ
     }
     struct setting {
         const char *name, *value; // NULL leaves it as it is
-    } settings[5 + FILTER_OPTION_COUNT] = {
+    } settings[6 + FILTER_OPTION_COUNT] = {
         {SPOOL_VARIABLE, spool_folder},
+        {ORDER_VARIABLE, order_write(arena, order)},
         {"KERNHONE_ARCH", target->arch_name},
         {"CUDA_INJECTION64_PATH", target->device == DEVICE_EMULATOR ? NULL : nvidia},
         {"LD_LIBRARY_PATH", emulator_first(arena, target)},
         {"NVTX_INJECTION64_PATH", file_exists(nvtx) ? nvtx : NULL},
     };
     for (int option = 0; option < FILTER_OPTION_COUNT; option++)
-        settings[5 + option] = (struct setting){filter_variables[option],
+        settings[6 + option] = (struct setting){filter_names[option].variable,
                                                 filters->of[option] ? filters->of[option] : ""};
     const char **variables = ARENA_NEW(arena, const char *, COUNT_OF(settings) + 1),
                **next = variables;

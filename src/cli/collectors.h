@@ -4,9 +4,11 @@
 
 #include "cli/target.h"
 #include "collect/filter.h"
+#include "collect/order.h"
 
 // The variables that make a program record into the spool, ending with NULL.
 const char *const *collectors_environment(struct arena *arena, const struct target *target,
+                                          const struct order *order,
                                           const struct filter_words *filters,
                                           const char *spool_folder, struct error *error);
 

@@ -8,11 +8,11 @@
 #include "base/path.h"
 #include "cli/collectors.h"
 #include "collect/gpus.h"
-#include "run/store.h"
 
 const struct option record_options[] = {
     {"--range", "NAME", "only launches inside this NVTX range", false},
     {"--start-paused", NULL, "record only between cudaProfilerStart and cudaProfilerStop", false},
+    {"--library-filter", "FILE", "JSON that says which libraries' kernels to leave out", false},
     {"--save", "RUN", "keep the run file here too, for kernhone report", false},
     {"--timeout", "SECONDS", "stop the program after this long, and report what it had done",
      false},
@@ -21,6 +21,8 @@ const struct option record_options[] = {
 
 struct job {
     struct arguments *arguments;
+    struct order order;
+    const struct fact *facts;
     struct showing showing;
     struct target target;
     struct recording recording;
@@ -31,16 +33,13 @@ struct job {
 
 static bool read_options(struct job *job, struct error *error) {
     struct arguments *arguments = job->arguments;
-    struct filter_words *filters = &job->showing.filters;
-    const char *range = arguments_value(arguments, "--range");
     const char *save = arguments_value(arguments, "--save");
     const char *output = arguments_value(arguments, "--output");
-    filters->of[FILTER_RANGE] = range;
-    filters->of[FILTER_START_PAUSED] = arguments_value(arguments, "--start-paused") ? "1" : NULL;
-    if (range && !*range) return FAIL_USAGE(error, "--range needs the name of a range");
+    job->order.probes = arguments_value(arguments, "--probes");
     if (save && output && strcmp(save, output) == 0)
         return FAIL_USAGE(error, "--save and --output both name %s", save);
-    return arguments_real(arguments, "--timeout", 0.001, 1e9, &job->timeout, error) &&
+    return filters_read(&job->showing.filters, arguments, error) &&
+           arguments_real(arguments, "--timeout", 0.001, 1e9, &job->timeout, error) &&
            output_check_target(arguments, "--save", error);
 }
 
@@ -52,7 +51,7 @@ static bool begin(struct job *job, struct error *error) {
     time_t now = time(NULL);
     gethostname(host, sizeof host - 1);
     strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &calendar));
-    const struct fact facts[] = {
+    const struct fact common[] = {
         {"command", arguments->command->name},
         {"kernhone_version", KERNHONE_VERSION},
         {"started", started},
@@ -60,12 +59,16 @@ static bool begin(struct job *job, struct error *error) {
         {"folder", path_absolute(&arguments->arena, "")},
         {"program", job->target.description},
         {"build_line", job->target.build_line},
-        {"--kernel", filters->of[FILTER_KERNEL]},
-        {"--launches", filters->of[FILTER_LAUNCHES]},
-        {"--range", filters->of[FILTER_RANGE]},
-        {"--start-paused", filters->of[FILTER_START_PAUSED]},
-        {0},
     };
+    size_t own = 0;
+    while (job->facts && job->facts[own].name) own++;
+    struct fact *facts =
+        ARENA_NEW(&arguments->arena, struct fact, COUNT_OF(common) + FILTER_OPTION_COUNT + own + 1);
+    if (!facts) return FAIL_NO_MEMORY(error);
+    struct fact *next = mempcpy(facts, common, sizeof common);
+    for (int option = 0; option < FILTER_OPTION_COUNT; option++)
+        *next++ = (struct fact){filter_names[option].option, filters->of[option]};
+    for (size_t at = 0; at < own; at++) *next++ = job->facts[at];
     return recording_begin(&job->recording, facts, arguments_value(arguments, "--save"), error);
 }
 
@@ -74,8 +77,8 @@ static bool run_program(struct job *job, struct error *error) {
     struct child_options options = {
         .arguments = job->target.line,
         .environment =
-            collectors_environment(&job->arguments->arena, &job->target, &job->showing.filters,
-                                   job->recording.spool_folder, error),
+            collectors_environment(&job->arguments->arena, &job->target, &job->order,
+                                   &job->showing.filters, job->recording.spool_folder, error),
         .output_to_stderr = !output->path && !output_is(output, "text"),
         .timeout_seconds = job->timeout,
     };
@@ -141,8 +144,9 @@ static bool start(struct job *job, struct error *error) {
     return false;
 }
 
-int record_and_show(struct arguments *arguments, struct error *error) {
-    struct job job = {.arguments = arguments};
+int record_and_show(struct arguments *arguments, struct order order, const struct fact *facts,
+                    struct error *error) {
+    struct job job = {.arguments = arguments, .order = order, .facts = facts};
     int status = show_prepare(&job.showing, arguments, error) && start(&job, error)
                      ? finish(&job, error)
                      : STATUS_ERROR;

@@ -2,14 +2,18 @@
 #ifndef KERNHONE_CLI_RECORD_H
 #define KERNHONE_CLI_RECORD_H
 
+#include "cli/filters.h"
 #include "cli/show.h"
 #include "cli/target.h"
+#include "collect/order.h"
+#include "run/store.h"
 
 extern const struct option record_options[];
 
 #define RECORD_OPTION_TABLES selection_options, record_options, show_options, target_options
 
-// Gives the exit status, or STATUS_ERROR.
-int record_and_show(struct arguments *arguments, struct error *error);
+// `facts` are kept in the run, and may be NULL. Gives the exit status, or STATUS_ERROR.
+int record_and_show(struct arguments *arguments, struct order order, const struct fact *facts,
+                    struct error *error);
 
 #endif

@@ -1,4 +1,5 @@
-kernhone_library(kernhone_collect filter.c gpus.c ranges.c recorder.c)
+kernhone_library(kernhone_collect filter.c gpus.c heat.c interval.c libraries.c order.c ranges.c
+    recorder.c ring.c scope.c tally.c)
 target_link_libraries(kernhone_collect PUBLIC kernhone_spool kernhone_model kernhone_base
     PRIVATE PkgConfig::PCRE2 Threads::Threads dl)
 

@@ -1,6 +1,5 @@
 #include "collect/filter.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,26 +7,27 @@
 #include <pcre2.h>
 
 #include "base/hash.h"
+#include "collect/interval.h"
 
-const char *const filter_variables[FILTER_OPTION_COUNT] = {
-    [FILTER_KERNEL] = "KERNHONE_KERNEL",
-    [FILTER_LAUNCHES] = "KERNHONE_LAUNCHES",
-    [FILTER_RANGE] = "KERNHONE_RANGE",
-    [FILTER_START_PAUSED] = "KERNHONE_START_PAUSED",
+const struct filter_name filter_names[FILTER_OPTION_COUNT] = {
+    [FILTER_KERNEL] = {"--kernel", "KERNHONE_KERNEL"},
+    [FILTER_LAUNCHES] = {"--launches", "KERNHONE_LAUNCHES"},
+    [FILTER_RANGE] = {"--range", "KERNHONE_RANGE"},
+    [FILTER_START_PAUSED] = {"--start-paused", "KERNHONE_START_PAUSED"},
+    [FILTER_X] = {"--filter-x", "KERNHONE_FILTER_X"},
+    [FILTER_Y] = {"--filter-y", "KERNHONE_FILTER_Y"},
+    [FILTER_Z] = {"--filter-z", "KERNHONE_FILTER_Z"},
+    [FILTER_SCOPE] = {"--scope", "KERNHONE_SCOPE"},
+    [FILTER_LIBRARIES] = {"--library-filter", "KERNHONE_LIBRARIES"},
 };
 
 struct filter_words filter_words_from_environment(void) {
     struct filter_words words;
     for (int option = 0; option < FILTER_OPTION_COUNT; option++) {
-        const char *value = getenv(filter_variables[option]);
+        const char *value = getenv(filter_names[option].variable);
         words.of[option] = value && *value ? value : NULL;
     }
     return words;
-}
-
-static bool refuse(const char *option, const char *value, size_t fault, const char *why,
-                   struct error *error) {
-    return FAIL_USAGE(error, "%s: %s\n    %s\n    %*s^", option, why, value, (int)fault, "");
 }
 
 static bool parse_kernel(struct filter *filter, const char *expression, struct error *error) {
@@ -38,36 +38,8 @@ static bool parse_kernel(struct filter *filter, const char *expression, struct e
     if (filter->kernel) return true;
     PCRE2_UCHAR why[200];
     pcre2_get_error_message(code, why, sizeof why);
-    return refuse("--kernel", expression, fault, (const char *)why, error);
-}
-
-// Leaves `*next` at the first character that is not part of the number.
-static bool take_number(const char **next, uint64_t *number) {
-    const char *start = *next;
-    for (*number = 0; isdigit((unsigned char)**next) && *next - start < 18; ++*next)
-        *number = *number * 10 + (uint64_t)(**next - '0');
-    return *next > start;
-}
-
-// N is that one alone; N:M leaves out M; either end of N:M may be left open.
-static bool parse_interval(const char *option, const char *value, const char *expected,
-                           uint64_t *first, uint64_t *end, struct error *error) {
-    const char *next = value + strspn(value, " "), *second = NULL;
-    bool has_number = take_number(&next, first);
-    *end = *first + 1;
-    if (*next == ':') {
-        second = ++next;
-        if (take_number(&next, end))
-            has_number = true;
-        else
-            *end = UINT64_MAX;
-    }
-    next += strspn(next, " ");
-    if (*next || !has_number) return refuse(option, value, (size_t)(next - value), expected, error);
-    if (*end <= *first)
-        return refuse(option, value, (size_t)(second - value),
-                      "N:M leaves out M, so M must be above N", error);
-    return true;
+    return phrase_refuse(&(struct phrase){"--kernel", expression, expression + fault},
+                         (const char *)why, error);
 }
 
 static bool parse_launches(struct filter *filter, const char *value, struct error *error) {
@@ -76,19 +48,39 @@ static bool parse_launches(struct filter *filter, const char *value, struct erro
     else if (strcmp(value, "random") == 0)
         filter->random_launch = true;
     else if (strcmp(value, "all") != 0)
-        return parse_interval("--launches", value, "expected all, first, random, N or N:M",
-                              &filter->first_launch, &filter->end_launch, error);
+        return phrase_take_interval(&(struct phrase){"--launches", value, value}, "",
+                                    "expected all, first, random, N or N:M", &filter->first_launch,
+                                    &filter->end_launch, error);
+    return true;
+}
+
+static bool parse_blocks(struct filter *filter, const struct filter_words *words,
+                         struct error *error) {
+    for (int axis = 0; axis < 3; axis++) {
+        const char *value = words->of[FILTER_X + axis];
+        struct phrase phrase = {filter_names[FILTER_X + axis].option, value, value};
+        uint64_t first = 0, end = UINT64_MAX;
+        if (value && !phrase_take_interval(&phrase, "", "expected a block's index N, or N:M",
+                                           &first, &end, error))
+            return false;
+        filter->picks_blocks |= value != NULL;
+        filter->blocks.first[axis] = first < UINT32_MAX ? (uint32_t)first : UINT32_MAX;
+        filter->blocks.end[axis] = end < UINT32_MAX ? (uint32_t)end : UINT32_MAX;
+    }
     return true;
 }
 
 bool filter_parse(struct filter *filter, const struct filter_words *words, struct error *error) {
     *filter = (struct filter){.end_launch = UINT64_MAX};
     const char *launches = words->of[FILTER_LAUNCHES], *kernel = words->of[FILTER_KERNEL];
+    const char *scope = words->of[FILTER_SCOPE];
     return (!launches || parse_launches(filter, launches, error)) &&
-           (!kernel || parse_kernel(filter, kernel, error));
+           (!kernel || parse_kernel(filter, kernel, error)) && parse_blocks(filter, words, error) &&
+           (!scope || scope_parse(&filter->scope, "--scope", scope, error));
 }
 
 void filter_free(struct filter *filter) {
+    scope_free(&filter->scope);
     pcre2_code_free(filter->kernel);
     filter->kernel = NULL;
 }

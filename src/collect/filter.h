@@ -7,6 +7,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "collect/device.h"
+#include "collect/scope.h"
 
 // The options as typed. NULL where one was not given.
 enum filter_option {
@@ -14,6 +16,11 @@ enum filter_option {
     FILTER_LAUNCHES,
     FILTER_RANGE,
     FILTER_START_PAUSED,
+    FILTER_X,
+    FILTER_Y,
+    FILTER_Z,
+    FILTER_SCOPE,
+    FILTER_LIBRARIES, // as libraries.h has them
     FILTER_OPTION_COUNT
 };
 
@@ -21,14 +28,18 @@ struct filter_words {
     const char *of[FILTER_OPTION_COUNT];
 };
 
-// The environment variable that carries each option. An empty one counts as not given.
-extern const char *const filter_variables[FILTER_OPTION_COUNT];
+// Each option, and the environment variable that carries it. An empty one counts as not given.
+extern const struct filter_name {
+    const char *option, *variable;
+} filter_names[FILTER_OPTION_COUNT];
 struct filter_words filter_words_from_environment(void);
 
 struct filter {
     struct pcre2_real_code_8 *kernel;
     uint64_t first_launch, end_launch;
-    bool random_launch;
+    bool random_launch, picks_blocks;
+    struct block_filter blocks;
+    struct scope scope;
 };
 
 // A wrong word is a usage error, with a caret under the fault.

@@ -1,20 +1,16 @@
 // Memory here grows with the number of distinct kernels and sites, never with launches.
 #include "collect/recorder.h"
 
-#include <errno.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <string.h>
 
 #include "base/demangle.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/map.h"
-#include "collect/filter.h"
-#include "collect/ranges.h"
-#include "run/spool.h"
+#include "collect/libraries.h"
+#include "collect/recorder_state.h"
 
-enum { RECENT_TALLIES = 4096, MOST_FAULTS = 20 };
+enum { MOST_FAULTS = 20 };
 
 struct known_kernel {
     const char *name;
@@ -22,54 +18,32 @@ struct known_kernel {
     bool wanted;
 };
 
-struct recorder {
-    pthread_mutex_t lock;
-    enum { UNOPENED, OPEN, ABSENT } state;
-    enum collector collector;
-    const char *folder;
-    struct spool_writer spool;
-    bool forked; // the spool is still the parent's
-
-    struct filter filter;
-    const char *range; // from --range
-    bool honours_pause, paused;
-    struct ranges ranges;
-
-    struct arena arena;
-    struct map kernels; // id to known_kernel
-    struct map written; // the ids of the sites and notes that are in a spool
-    uint64_t recent_tallies[RECENT_TALLIES];
-    struct text tally;
-    uint64_t launches, open_launches;
-    int faults;
-};
-
 static struct recorder the_recorder = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void lock(struct recorder *recorder) {
+void recorder_lock(struct recorder *recorder) {
     pthread_mutex_lock(&recorder->lock);
 }
 
-static void unlock(struct recorder *recorder) {
+void recorder_unlock(struct recorder *recorder) {
     pthread_mutex_unlock(&recorder->lock);
 }
 
 static void before_fork(void) {
-    lock(&the_recorder);
+    recorder_lock(&the_recorder);
 }
 
 static void after_fork_in_parent(void) {
-    unlock(&the_recorder);
+    recorder_unlock(&the_recorder);
 }
 
 static void after_fork_in_child(void) {
     the_recorder.forked = true;
     the_recorder.open_launches = 0;
-    unlock(&the_recorder);
+    recorder_unlock(&the_recorder);
 }
 
 // A forked child gets a file of its own only once it has something to say.
-static struct spool_writer *spool_of(struct recorder *recorder) {
+struct spool_writer *recorder_spool(struct recorder *recorder) {
     if (recorder->forked) {
         recorder->forked = false;
         spool_close(&recorder->spool);
@@ -78,10 +52,9 @@ static struct spool_writer *spool_of(struct recorder *recorder) {
     return &recorder->spool;
 }
 
-#define STRINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-static const char *or_empty(const char *string) {
-    return string ? string : "";
+// The program may change its environment.
+static const char *keep(struct recorder *recorder, const char *value) {
+    return value ? arena_string(&recorder->arena, value) : NULL;
 }
 
 static bool start(struct recorder *recorder, enum collector collector) {
@@ -97,8 +70,9 @@ static bool start(struct recorder *recorder, enum collector collector) {
         spool_append(&recorder->spool, RECORD_FAULT, NULL, 0, STRINGS(error.message));
         return false;
     }
-    if (words.of[FILTER_RANGE])
-        recorder->range = arena_string(&recorder->arena, words.of[FILTER_RANGE]);
+    recorder->range = keep(recorder, words.of[FILTER_RANGE]);
+    recorder->libraries = keep(recorder, words.of[FILTER_LIBRARIES]);
+    order_read(&recorder->order, keep(recorder, getenv(ORDER_VARIABLE)));
     recorder->paused = recorder->honours_pause = words.of[FILTER_START_PAUSED];
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     return true;
@@ -106,10 +80,10 @@ static bool start(struct recorder *recorder, enum collector collector) {
 
 struct recorder *recorder_open(enum collector collector) {
     struct recorder *recorder = &the_recorder;
-    lock(recorder);
+    recorder_lock(recorder);
     if (recorder->state == UNOPENED) recorder->state = start(recorder, collector) ? OPEN : ABSENT;
     bool open = recorder->state == OPEN;
-    unlock(recorder);
+    recorder_unlock(recorder);
     return open ? recorder : NULL;
 }
 
@@ -122,6 +96,27 @@ bool recorder_wants_kernel(struct recorder *recorder, const char *symbol) {
     return wanted;
 }
 
+const struct order *recorder_order(const struct recorder *recorder) {
+    static const struct order none = {.counters = ""};
+    return recorder ? &recorder->order : &none;
+}
+
+bool recorder_wants_library(struct recorder *recorder, const void *image) {
+    return recorder && libraries_want_image(recorder->libraries, image);
+}
+
+bool recorder_wants_line(const struct recorder *recorder, const char *file, uint32_t line) {
+    return recorder && scope_wants(&recorder->filter.scope, file, line);
+}
+
+bool recorder_has_scope(const struct recorder *recorder) {
+    return recorder && recorder->filter.scope.entries.count;
+}
+
+const struct block_filter *recorder_block_filter(const struct recorder *recorder) {
+    return recorder && recorder->filter.picks_blocks ? &recorder->filter.blocks : NULL;
+}
+
 static struct known_kernel *find_kernel(struct recorder *recorder, uint64_t id,
                                         const struct launch_start *start) {
     struct known_kernel *kernel = map_get(&recorder->kernels, id);
@@ -129,12 +124,12 @@ static struct known_kernel *find_kernel(struct recorder *recorder, uint64_t id,
     kernel = ARENA_NEW(&recorder->arena, struct known_kernel, 1);
     if (!kernel || !(kernel->name = demangle(&recorder->arena, start->symbol)) ||
         !map_put(&recorder->kernels, id, kernel)) {
-        spool_give_up(spool_of(recorder), ENOMEM);
+        spool_give_up(recorder_spool(recorder), ENOMEM);
         return NULL;
     }
     kernel->wanted = filter_wants_kernel(&recorder->filter, kernel->name);
     struct kernel_record record = {.id = id, .collector = recorder->collector};
-    spool_append(spool_of(recorder), RECORD_KERNEL, &record, sizeof record,
+    spool_append(recorder_spool(recorder), RECORD_KERNEL, &record, sizeof record,
                  STRINGS(start->symbol, kernel->name, start->arch, or_empty(start->device)));
     return kernel;
 }
@@ -148,125 +143,59 @@ bool recorder_begin_launch(struct recorder *recorder, const struct launch_start 
     memcpy(record->grid, start->grid, sizeof record->grid);
     memcpy(record->block, start->block, sizeof record->block);
 
-    lock(recorder);
+    recorder_lock(recorder);
     record->number = recorder->launches++;
     struct known_kernel *kernel = find_kernel(recorder, record->kernel, start);
-    bool selected = kernel && kernel->wanted && !recorder->paused &&
+    bool selected = kernel && kernel->wanted && !start->library_unwanted && !recorder->paused &&
                     (!recorder->range || ranges_contain(&recorder->ranges, recorder->range));
     if (selected) {
         record->kernel_number = kernel->launches++;
         selected = filter_wants_launch(&recorder->filter, kernel->name, record->kernel_number) &&
-                   !spool_of(recorder)->header.write_errno;
+                   !recorder_spool(recorder)->header.write_errno;
     }
     if (selected) {
         launch->ranges = ranges_describe(&recorder->ranges);
         recorder->open_launches++;
-        spool_set_launches_open(spool_of(recorder), true);
+        spool_set_launches_open(recorder_spool(recorder), true);
     }
-    unlock(recorder);
+    recorder_unlock(recorder);
     return selected;
 }
 
-static void close_launch(struct recorder *recorder, struct launch *launch) {
+void recorder_close_launch(struct recorder *recorder, struct launch *launch) {
     free(launch->ranges);
     launch->ranges = NULL;
     if (recorder->open_launches && --recorder->open_launches == 0)
-        spool_set_launches_open(spool_of(recorder), false);
-}
-
-static int compare_counts(const void *left, const void *right) {
-    const struct site_count *a = left, *b = right;
-    return COMPARE(a->site, b->site);
-}
-
-static void write_tally(struct recorder *recorder, uint64_t id, const struct site_count *counts,
-                        size_t count) {
-    uint64_t *recent = &recorder->recent_tallies[id % RECENT_TALLIES];
-    if (*recent == id) return;
-    *recent = id;
-    struct text *tally = &recorder->tally;
-    text_clear(tally);
-    text_add_bytes(tally, &id, sizeof id);
-    for (size_t at = 0; at < count; at++)
-        text_add_bytes(tally, &counts[at], site_count_size(&counts[at]));
-    if (tally->failed) spool_give_up(spool_of(recorder), ENOMEM);
-    spool_append(spool_of(recorder), RECORD_TALLY, tally->bytes, tally->length, NULL);
-}
-
-// The counts, and the shape of the worst request but not its place: the same work on another
-// buffer is the same tally.
-static uint64_t hash_count(uint64_t seed, const struct site_count *count) {
-    seed = hash_bytes(seed, count, offsetof(struct site_count, worst));
-    uint64_t lanes = count->worst.lane_mask, others = lanes & (lanes - 1);
-    if (!others) return seed;
-    uint32_t step = count->worst.addresses[__builtin_ctzll(others)] -
-                    count->worst.addresses[__builtin_ctzll(lanes)];
-    return hash_bytes(seed, &step, sizeof step);
-}
-
-void recorder_end_launch(struct recorder *recorder, struct launch *launch,
-                         struct site_count *counts, size_t count) {
-    if (!recorder) return;
-    if (count > 1) qsort(counts, count, sizeof *counts, compare_counts);
-    struct launch_record *record = &launch->record;
-    record->tally = record->kernel;
-    for (size_t at = 0; at < count; at++) record->tally = hash_count(record->tally, &counts[at]);
-
-    lock(recorder);
-    write_tally(recorder, record->tally, counts, count);
-    spool_append(spool_of(recorder), RECORD_LAUNCH, record, sizeof *record,
-                 STRINGS(or_empty(launch->ranges)));
-    close_launch(recorder, launch);
-    unlock(recorder);
+        spool_set_launches_open(recorder_spool(recorder), false);
 }
 
 // Writing a thing twice does no harm, so running out of memory here does none.
-static bool is_new(struct recorder *recorder, uint64_t id) {
-    if (map_get(&recorder->written, id)) return false;
-    map_put(&recorder->written, id, recorder);
-    return true;
+void recorder_define(struct recorder *recorder, enum record_type type, uint64_t id,
+                     const void *fixed, size_t size, const char *const *strings) {
+    recorder_lock(recorder);
+    if (!map_get(&recorder->written, id)) {
+        map_put(&recorder->written, id, recorder);
+        spool_append(recorder_spool(recorder), type, fixed, size, strings);
+    }
+    recorder_unlock(recorder);
 }
 
 static void write_note(struct recorder *recorder, enum record_type type, uint64_t kernel,
                        const char *note) {
-    if (is_new(recorder, hash_string(kernel + type, note)))
-        spool_append(spool_of(recorder), type, &kernel, sizeof kernel, STRINGS(note));
+    recorder_define(recorder, type, hash_string(kernel + type, note), &kernel, sizeof kernel,
+                    STRINGS(note));
 }
 
 void recorder_abandon_launch(struct recorder *recorder, struct launch *launch, const char *reason) {
     if (!recorder) return;
-    lock(recorder);
     write_note(recorder, RECORD_UNPROBED, launch->record.kernel, reason);
-    close_launch(recorder, launch);
-    unlock(recorder);
+    recorder_lock(recorder);
+    recorder_close_launch(recorder, launch);
+    recorder_unlock(recorder);
 }
 
 void recorder_uncounted(struct recorder *recorder, const struct launch *launch, const char *what) {
-    if (!recorder) return;
-    lock(recorder);
-    write_note(recorder, RECORD_UNCOUNTED, launch->record.kernel, what);
-    unlock(recorder);
-}
-
-uint64_t recorder_site(struct recorder *recorder, const struct launch *launch,
-                       const struct site *site) {
-    if (!recorder) return 0;
-    struct site_record record = {
-        .kernel = launch->record.kernel,
-        .code = site->code,
-        .line = site->line,
-        .column = site->column,
-        .offset = site->offset,
-        .kind = site->kind,
-    };
-    record.id =
-        hash_string(hash_string(hash_bytes(0, &record, sizeof record), site->file), site->function);
-    lock(recorder);
-    if (is_new(recorder, record.id))
-        spool_append(spool_of(recorder), RECORD_SITE, &record, sizeof record,
-                     STRINGS(or_empty(site->file), or_empty(site->function)));
-    unlock(recorder);
-    return record.id;
+    if (recorder) write_note(recorder, RECORD_UNCOUNTED, launch->record.kernel, what);
 }
 
 uint64_t recorder_code(struct recorder *recorder, const void *bytes, size_t size) {
@@ -287,49 +216,49 @@ void recorder_fault(struct recorder *recorder, const char *format, ...) {
     char *message;
     int length = vasprintf(&message, format, arguments);
     va_end(arguments);
-    lock(recorder);
+    recorder_lock(recorder);
     if (length < 0)
-        spool_give_up(spool_of(recorder), ENOMEM);
+        spool_give_up(recorder_spool(recorder), ENOMEM);
     else if (recorder->faults++ < MOST_FAULTS)
-        spool_append(spool_of(recorder), RECORD_FAULT, NULL, 0, STRINGS(message));
-    unlock(recorder);
+        spool_append(recorder_spool(recorder), RECORD_FAULT, NULL, 0, STRINGS(message));
+    recorder_unlock(recorder);
     if (length >= 0) free(message);
 }
 
 int recorder_push_range(struct recorder *recorder, const char *name) {
     if (!recorder) return 0;
-    lock(recorder);
+    recorder_lock(recorder);
     int depth = ranges_push(&recorder->ranges, name);
-    unlock(recorder);
+    recorder_unlock(recorder);
     return depth;
 }
 
 int recorder_pop_range(struct recorder *recorder) {
     if (!recorder) return 0;
-    lock(recorder);
+    recorder_lock(recorder);
     int depth = ranges_pop(&recorder->ranges);
-    unlock(recorder);
+    recorder_unlock(recorder);
     return depth;
 }
 
 uint64_t recorder_start_range(struct recorder *recorder, const char *name) {
     if (!recorder) return 0;
-    lock(recorder);
+    recorder_lock(recorder);
     uint64_t id = ranges_start(&recorder->ranges, name);
-    unlock(recorder);
+    recorder_unlock(recorder);
     return id;
 }
 
 void recorder_end_range(struct recorder *recorder, uint64_t id) {
     if (!recorder) return;
-    lock(recorder);
+    recorder_lock(recorder);
     ranges_end(&recorder->ranges, id);
-    unlock(recorder);
+    recorder_unlock(recorder);
 }
 
 void recorder_set_paused(struct recorder *recorder, bool paused) {
     if (!recorder) return;
-    lock(recorder);
+    recorder_lock(recorder);
     recorder->paused = paused && recorder->honours_pause;
-    unlock(recorder);
+    recorder_unlock(recorder);
 }

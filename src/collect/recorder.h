@@ -12,21 +12,32 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "run/records.h"
+#include "collect/device.h"
+#include "collect/order.h"
 
 struct recorder;
 
 // The process's recorder. The first call announces the collector. NULL outside Kernhone.
 struct recorder *recorder_open(enum collector collector);
 
-// Whether --kernel lets this kernel through, for collectors that prepare code before it runs.
+const struct order *recorder_order(const struct recorder *recorder);
+
+// Filters that the collector applies before it counts, where that saves time. recorder_begin_launch
+// applies the first two in any case, and recorder_site and recorder_block the scope of lines.
 bool recorder_wants_kernel(struct recorder *recorder, const char *symbol);
+// `image` is the address of the kernel's code as the program gave it to the runtime, or NULL.
+bool recorder_wants_library(struct recorder *recorder, const void *image);
+bool recorder_wants_line(const struct recorder *recorder, const char *file, uint32_t line);
+bool recorder_has_scope(const struct recorder *recorder);
+// The thread blocks to count, which is for the collector alone to apply. NULL for all.
+const struct block_filter *recorder_block_filter(const struct recorder *recorder);
 
 // What the collector knows of a launch before it runs.
 struct launch_start {
     const char *symbol; // the kernel's mangled name
     const char *arch, *device;
     uint32_t grid[3], block[3];
+    bool library_unwanted; // as recorder_wants_library said when its module was loaded
 };
 
 // A launch that was selected, until its counts are known.
@@ -36,12 +47,22 @@ struct launch {
 };
 
 // Numbers a launch; call it for every one, on the thread that launches. If the filters select it,
-// the result is true and one of the next two functions must follow, from any thread.
+// the result is true and one of the next three functions must follow, from any thread.
 bool recorder_begin_launch(struct recorder *recorder, const struct launch_start *start,
                            struct launch *launch);
 // Records the sites that made requests. Each site may appear once. It reorders `counts`.
 void recorder_end_launch(struct recorder *recorder, struct launch *launch,
                          struct site_count *counts, size_t count);
+// The same for any subject. Parts that are not wanted stay empty.
+struct results {
+    struct site_count *sites;
+    const struct page_count *pages;
+    const struct block_count *blocks;
+    const struct placement *placements;
+    size_t site_count, page_count, block_count, placement_count;
+};
+void recorder_end_with(struct recorder *recorder, struct launch *launch,
+                       const struct results *results);
 // Lists the kernel as unprobed, with the reason.
 void recorder_abandon_launch(struct recorder *recorder, struct launch *launch, const char *reason);
 
@@ -57,9 +78,29 @@ struct site {
     uint64_t code;        // from recorder_code: lines are looked up there, outside the process
 };
 
-// The id of a site of this launch's kernel. The same site has the same id in every launch.
+// The id of a site of this launch's kernel. The same site has the same id in every launch. It is 0
+// for a line outside --scope; a site that has `code` is for its collector to judge.
 uint64_t recorder_site(struct recorder *recorder, const struct launch *launch,
                        const struct site *site);
+
+struct basic_block {
+    const char *function; // demangled
+    uint32_t number;      // within the function, in the order of the IR, from 0
+    const char *file;     // of most of its code
+    uint32_t first_line, last_line;
+    const char *opcodes; // a line for each: its name, a space, and how often it is in the block
+};
+
+// As recorder_site, for a basic block.
+uint64_t recorder_block(struct recorder *recorder, const struct launch *launch,
+                        const struct basic_block *block);
+
+// For `addresses`: logs requests of a launch that has not ended, in batches of some hundreds. False
+// once the order's limit is reached. The sites' counts must be recorded too; they show what is
+// missing.
+bool recorder_log_requests(struct recorder *recorder, const struct launch *launch,
+                           const struct logged_request *requests, size_t count);
+
 // Saves a code object that has a line table, and gives its id; 0 if it could not be saved.
 uint64_t recorder_code(struct recorder *recorder, const void *bytes, size_t size);
 // Says that the counts of this launch's kernel leave something out.

@@ -1,4 +1,4 @@
-kernhone_library(kernhone_spool spool.c)
+kernhone_library(kernhone_spool request_log.c spool.c)
 target_link_libraries(kernhone_spool PUBLIC kernhone_base)
 
 kernhone_library(kernhone_run ingest.c line_table.c run.c sources.c store.c)

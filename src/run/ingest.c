@@ -21,6 +21,8 @@ static const struct {
 } collectors[COLLECTOR_COUNT] = {
     [COLLECTOR_NVIDIA] = {"nvidia", "measured", "machine-code"},
     [COLLECTOR_EMULATOR] = {"emulator", "emulated", "ir"},
+    [COLLECTOR_PROBES] = {"probes", "measured", "ir"},
+    [COLLECTOR_EMULATED_PROBES] = {"probes in the emulator", "emulated", "ir"},
 };
 
 struct ingest {
@@ -129,6 +131,65 @@ static bool take_tally(struct ingest *ingest, struct spool_record *record) {
     return true;
 }
 
+static bool take_allocation(struct ingest *ingest, struct spool_record *record) {
+    struct allocation_record allocation;
+    const char *strings[2];
+    if (!record_take(record, &allocation, sizeof allocation) || !take_strings(record, strings, 2))
+        return false;
+    run_execute(ingest->run, "INSERT OR IGNORE INTO allocations VALUES(?, ?, ?, ?, ?, ?, ?)",
+                "iiiiitt", allocation.id, ingest->process, allocation.number, allocation.base,
+                allocation.size, strings[0], strings[1]);
+    return true;
+}
+
+static bool take_pages(struct ingest *ingest, struct spool_record *record) {
+    uint64_t tally = 0;
+    record_take(record, &tally, sizeof tally);
+    for (struct page_count page; record_take(record, &page, sizeof page);)
+        run_execute(ingest->run, "INSERT OR IGNORE INTO pages VALUES(?, ?, ?, ?, ?)", "iiiii",
+                    tally, page.allocation, page.page, page.reads, page.writes);
+    return record->next == record->end;
+}
+
+static bool take_block(struct ingest *ingest, struct spool_record *record) {
+    struct block_record block;
+    const char *strings[3];
+    if (!record_take(record, &block, sizeof block) || !take_strings(record, strings, 3))
+        return false;
+    if (*strings[1]) keep_source(ingest, &(struct source_line){.file = strings[1]});
+    run_execute(ingest->run, "INSERT OR IGNORE INTO blocks VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
+                "iititppt", block.id, block.kernel, strings[0], (uint64_t)block.number, strings[1],
+                (uint64_t)block.first_line, (uint64_t)block.last_line, strings[2]);
+    return true;
+}
+
+static bool take_block_counts(struct ingest *ingest, struct spool_record *record) {
+    uint64_t tally = 0;
+    record_take(record, &tally, sizeof tally);
+    for (struct block_count count; record_take(record, &count, sizeof count);)
+        if (count.block)
+            run_execute(ingest->run, "INSERT OR IGNORE INTO block_counts VALUES(?, ?, ?, ?, ?)",
+                        "iiiip", tally, count.block, count.executions, count.lanes, count.cycles);
+    return record->next == record->end;
+}
+
+static bool take_placements(struct ingest *ingest, struct spool_record *record) {
+    uint64_t tally = 0;
+    record_take(record, &tally, sizeof tally);
+    for (struct placement place; record_take(record, &place, sizeof place);)
+        run_execute(ingest->run, "INSERT OR IGNORE INTO placements VALUES(?, ?, ?, ?)", "iipi",
+                    tally, place.unit, place.thread_blocks, place.waves);
+    return record->next == record->end;
+}
+
+static bool take_log(struct ingest *ingest, struct spool_record *record) {
+    struct log_record log;
+    if (!record_take(record, &log, sizeof log)) return false;
+    run_execute(ingest->run, "INSERT INTO request_log VALUES(?, ?, ?, ?)", "iiib", ingest->process,
+                log.launch, log.count, record->next, (size_t)(record->end - record->next));
+    return true;
+}
+
 static bool take_launch(struct ingest *ingest, struct spool_record *record) {
     struct launch_record launch;
     const char *ranges;
@@ -157,9 +218,19 @@ static bool take_note(struct ingest *ingest, struct spool_record *record) {
 }
 
 static bool (*const takers[RECORD_TYPE_COUNT])(struct ingest *, struct spool_record *) = {
-    [RECORD_KERNEL] = take_kernel, [RECORD_SITE] = take_site,     [RECORD_TALLY] = take_tally,
-    [RECORD_LAUNCH] = take_launch, [RECORD_UNPROBED] = take_note, [RECORD_UNCOUNTED] = take_note,
+    [RECORD_KERNEL] = take_kernel,
+    [RECORD_SITE] = take_site,
+    [RECORD_TALLY] = take_tally,
+    [RECORD_LAUNCH] = take_launch,
+    [RECORD_UNPROBED] = take_note,
+    [RECORD_UNCOUNTED] = take_note,
     [RECORD_FAULT] = take_note,
+    [RECORD_ALLOCATION] = take_allocation,
+    [RECORD_PAGES] = take_pages,
+    [RECORD_BLOCK] = take_block,
+    [RECORD_BLOCK_COUNTS] = take_block_counts,
+    [RECORD_PLACEMENTS] = take_placements,
+    [RECORD_LOG] = take_log,
 };
 
 static void note_loss(struct ingest *ingest, const struct spool_header *header, bool cut_short) {

@@ -11,17 +11,29 @@
 
 #include "model/rules.h"
 
-enum collector { COLLECTOR_NVIDIA, COLLECTOR_EMULATOR, COLLECTOR_COUNT };
+enum collector {
+    COLLECTOR_NVIDIA,
+    COLLECTOR_EMULATOR,
+    COLLECTOR_PROBES,
+    COLLECTOR_EMULATED_PROBES,
+    COLLECTOR_COUNT
+};
 
 // Each record is a fixed part, then zero-terminated strings, in the order given here.
 enum record_type {
-    RECORD_KERNEL,    // kernel_record; symbol, name, arch, device
-    RECORD_SITE,      // site_record; file, function
-    RECORD_TALLY,     // its 64-bit id, then site_counts of site_count_size bytes each
-    RECORD_LAUNCH,    // launch_record; the open ranges, one a line
-    RECORD_UNPROBED,  // the kernel's id; the reason
-    RECORD_UNCOUNTED, // the kernel's id; what its counts leave out
-    RECORD_FAULT,     // nothing; the message
+    RECORD_KERNEL,       // kernel_record; symbol, name, arch, device
+    RECORD_SITE,         // site_record; file, function
+    RECORD_TALLY,        // its 64-bit id, then site_counts of site_count_size bytes each
+    RECORD_LAUNCH,       // launch_record; the open ranges, one a line
+    RECORD_UNPROBED,     // the kernel's id; the reason
+    RECORD_UNCOUNTED,    // the kernel's id; what its counts leave out
+    RECORD_FAULT,        // nothing; the message
+    RECORD_ALLOCATION,   // allocation_record; kind, name
+    RECORD_PAGES,        // a tally's id, then page_counts
+    RECORD_BLOCK,        // block_record; function, file, opcodes
+    RECORD_BLOCK_COUNTS, // a tally's id, then block_counts
+    RECORD_PLACEMENTS,   // a tally's id, then placements
+    RECORD_LOG,          // log_record, then a chunk of requests
     RECORD_TYPE_COUNT
 };
 
@@ -62,7 +74,7 @@ struct pattern {
 };
 
 struct site_count {
-    uint64_t site; // from recorder_site
+    uint64_t site; // from recorder_site; a count with 0 is dropped
     uint64_t requests, transactions, ideal;
     struct pattern worst;
 };
@@ -71,5 +83,52 @@ struct site_count {
 static inline size_t site_count_size(const struct site_count *count) {
     return count->worst.lane_mask ? sizeof *count : offsetof(struct site_count, worst.addresses);
 }
+
+struct allocation_record {
+    uint64_t id, number, base, size; // `number` counts the process's allocations from 0
+};
+
+struct page_count {
+    uint64_t allocation; // 0 for addresses outside any
+    uint64_t page, reads, writes;
+};
+
+struct block_record {
+    uint64_t id, kernel;
+    uint32_t number, first_line, last_line, unused;
+};
+
+struct block_count {
+    uint64_t block;      // from recorder_block; a count with 0 is dropped
+    uint64_t executions; // by a wave with at least one active lane
+    uint64_t lanes;      // active lanes, summed over those
+    uint64_t cycles;     // that waves spent from entering it to entering the next; 0 if unknown
+};
+
+#define UNKNOWN_UNIT UINT32_MAX
+
+// Where a wave ran. On NVIDIA, the die and the engine are 0 and the last is the multiprocessor.
+RULE uint32_t unit_number(uint32_t die, uint32_t engine, uint32_t compute_unit) {
+    return die << 24 | engine << 16 | compute_unit;
+}
+
+struct placement {
+    uint64_t unit; // unit_number
+    uint64_t thread_blocks, waves;
+};
+
+struct log_record {
+    uint64_t launch, count;
+};
+
+struct logged_request {
+    uint64_t site; // from recorder_site; in a ring, whatever its owner can turn into that
+    uint64_t lane_mask;
+    uint64_t time; // in nanoseconds on the device's clock; 0 if unknown
+    uint32_t block[3];
+    uint32_t wave;                 // within its thread block
+    uint32_t unit;                 // unit_number, or UNKNOWN_UNIT
+    uint64_t addresses[MAX_LANES]; // of the lanes in the mask, as struct request has them
+};
 
 #endif

@@ -22,6 +22,20 @@ enum { RUN_VERSION = 1 };
     "CREATE TABLE counts(tally INTEGER, site INTEGER, requests INTEGER NOT NULL,"                  \
     " transactions INTEGER NOT NULL, ideal INTEGER NOT NULL, worst_waste INTEGER,"                 \
     " worst_lanes INTEGER, worst_addresses BLOB, PRIMARY KEY(tally, site)) WITHOUT ROWID;"         \
+    "CREATE TABLE allocations(id INTEGER PRIMARY KEY, process INTEGER NOT NULL,"                   \
+    " number INTEGER NOT NULL, address INTEGER NOT NULL, size INTEGER NOT NULL, kind TEXT, name "  \
+    "TEXT);"                                                                                       \
+    "CREATE TABLE pages(tally INTEGER, allocation INTEGER, page INTEGER, reads INTEGER NOT NULL,"  \
+    " writes INTEGER NOT NULL, PRIMARY KEY(tally, allocation, page)) WITHOUT ROWID;"               \
+    "CREATE TABLE blocks(id INTEGER PRIMARY KEY, kernel INTEGER NOT NULL, function TEXT,"          \
+    " number INTEGER NOT NULL, file TEXT, first_line INTEGER, last_line INTEGER, opcodes TEXT);"   \
+    "CREATE TABLE block_counts(tally INTEGER, block INTEGER, executions INTEGER NOT NULL,"         \
+    " lanes INTEGER NOT NULL, cycles INTEGER, PRIMARY KEY(tally, block)) WITHOUT ROWID;"           \
+    "CREATE TABLE placements(tally INTEGER, unit INTEGER, thread_blocks INTEGER,"                  \
+    " waves INTEGER NOT NULL, PRIMARY KEY(tally, unit)) WITHOUT ROWID;"                            \
+    "CREATE TABLE request_log(process INTEGER NOT NULL, launch INTEGER NOT NULL,"                  \
+    " requests INTEGER NOT NULL, chunk BLOB NOT NULL);"                                            \
+    "CREATE INDEX request_log_by_launch ON request_log(process, launch);"                          \
     "CREATE TABLE notes(kind TEXT NOT NULL, kernel INTEGER NOT NULL, text TEXT NOT NULL,"          \
     " UNIQUE(kind, kernel, text));"                                                                \
     "CREATE TABLE sources(file TEXT PRIMARY KEY, text BLOB);"

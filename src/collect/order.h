@@ -1,0 +1,36 @@
+// What a collector is to record. Kernhone passes it in one environment variable.
+#ifndef KERNHONE_COLLECT_ORDER_H
+#define KERNHONE_COLLECT_ORDER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+
+#define ORDER_VARIABLE "KERNHONE_ORDER"
+
+enum subject {
+    SUBJECT_MEMORY,    // each site's counts
+    SUBJECT_HEATMAP,   // accesses to each page
+    SUBJECT_BLOCKS,    // executions of each basic block, and where thread blocks ran
+    SUBJECT_ADDRESSES, // each site's counts, and every request
+    SUBJECT_TRACE,     // launches and copies, with their times
+    SUBJECT_METRICS,   // hardware counters; without them, each site's counts
+    SUBJECT_LINES,     // samples of the program counter
+    SUBJECT_SOURCE,    // the code of each kernel
+};
+
+struct order {
+    enum subject subject;
+    bool probes;            // count with compiled-in probes, and in no other way
+    uint32_t page_shift;    // for a heatmap
+    uint64_t most_requests; // that one process logs, for `addresses`
+    const char *counters;   // for `metrics`: their names, with commas; never NULL
+};
+
+// NULL when memory runs out.
+char *order_write(struct arena *arena, const struct order *order);
+// `order` then points into `words`. Words that are absent give the order for `memory`.
+void order_read(struct order *order, const char *words);
+
+#endif
