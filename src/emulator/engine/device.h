@@ -77,9 +77,9 @@ struct kernel {
     struct engine_module *module;
     ARRAY(LLVMValueRef) functions; // all that it may run, itself first
     ARRAY(struct shared_array) shared_arrays;
-    uint32_t dynamic_shared_offset;
-    struct program *program; // from its first launch
-    uint64_t *site_ids;      // the recorder's, for each site and space; 0 until needed
+    uint32_t padded_shared_bytes; // of those; then come the reserved bytes, then the dynamic ones
+    struct program *program;      // from its first launch
+    uint64_t *site_ids;           // the recorder's, for each site and space; 0 until needed
 };
 
 void module_free(struct engine_module *module);

@@ -36,8 +36,8 @@ static void add_shared_array(struct survey *survey, LLVMValueRef variable) {
     uint64_t size = LLVMABISizeOfType(layout, LLVMGlobalGetValueType(variable));
     if (LLVMIsDeclaration(variable) || !size) return; // dynamic shared memory
     kernel->public.static_shared_bytes += size;
-    struct shared_array array = {variable, (uint32_t)size, kernel->dynamic_shared_offset};
-    kernel->dynamic_shared_offset += (uint32_t)align_up(size, SHARED_ARRAY_PADDING);
+    struct shared_array array = {variable, (uint32_t)size, kernel->padded_shared_bytes};
+    kernel->padded_shared_bytes += (uint32_t)align_up(size, SHARED_ARRAY_PADDING);
     survey->failed |= !ARRAY_PUSH(&kernel->shared_arrays, array);
 }
 

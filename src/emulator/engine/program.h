@@ -28,7 +28,9 @@ enum {
     // does not reach the next one. Region 0 holds the null pointer.
     SHARED_REGION_BYTES = 1 << 20,
     DYNAMIC_SHARED_REGION = 1,
-    FIRST_STATIC_REGION = 2,
+    RESERVED_SHARED_REGION = 2, // what NVIDIA's driver sets aside for cooperative groups
+    RESERVED_SHARED_BYTES = 1024,
+    FIRST_STATIC_REGION = 3,
     MOST_SHARED_ARRAYS = 4000,
 
     WIDEST_ACCESS = 16,
@@ -249,6 +251,7 @@ struct program {
     size_t function_count, site_count, argument_part_count;
     char *constants;
     size_t transfer_slots;
+    size_t reserved_shared_bytes; // 0 unless the kernel asks where they are
     // Whether a block can see what others have done, through atomic results, volatile reads or the
     // heap. Then the order of blocks may decide the counts.
     bool observes_other_blocks;

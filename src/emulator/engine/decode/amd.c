@@ -394,6 +394,7 @@ static const struct {
     {"__ockl_wgred_add_i32", block_vote, TALLY_COUNT},
     {"__ockl_wgred_and_i32", block_vote, TALLY_ALL},
     {"__ockl_wgred_or_i32", block_vote, TALLY_ANY},
+    {"__atomic_work_item_fence", fixed, 0},
     {AMDGCN "wave.barrier", fixed, 0},
     {AMDGCN "s.sleep", fixed, 0},
     {AMDGCN "s.nop", fixed, 0},

@@ -238,6 +238,10 @@ operand ptx_special_register(struct decoder *decoder, const char *name) {
     if (has_stem(name, "dynamic_smem_size")) return dynamic_bytes;
     if (has_stem(name, "total_smem_size"))
         return emit_by(decoder, OP_ADD, dynamic_bytes, decoder->kernel->public.static_shared_bytes);
+    if (has_stem(name, "reserved_smem_offset_1")) {
+        decoder->program->reserved_shared_bytes = RESERVED_SHARED_BYTES;
+        return literal(decoder, shared_region_start(RESERVED_SHARED_REGION), false);
+    }
     if (has_stem(name, "smid"))
         return integer_operation(decoder, LLVMURem, 32, slot(decoder, AREA_BLOCK, 0),
                                  literal(decoder, arch->multiprocessors, false));

@@ -24,7 +24,8 @@ static struct block *take_block(struct worker *worker, size_t shared_bytes) {
 
 struct block *block_start(struct worker *worker, uint64_t number) {
     const struct grid *grid = worker->grid;
-    size_t shared_bytes = grid->kernel->dynamic_shared_offset + grid->launch->dynamic_shared_bytes;
+    size_t shared_bytes = grid->kernel->padded_shared_bytes + grid->program->reserved_shared_bytes +
+                          grid->launch->dynamic_shared_bytes;
     struct block *block = take_block(worker, shared_bytes);
     if (!block) {
         worker_fault(worker, number, FAULT_OUT_OF_MEMORY, "out of memory");

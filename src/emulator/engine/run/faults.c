@@ -46,7 +46,9 @@ static bool describe_overrun(struct text *text, uint64_t address, size_t bytes, 
                              uint64_t size) {
     if (address < start)
         text_format(text, "%llu bytes before", (unsigned long long)(start - address));
-    else if (address >= start + size)
+    else if (address == start + size)
+        text_add(text, "just past the end of");
+    else if (address > start + size)
         text_format(text, "%llu bytes past the end of",
                     (unsigned long long)(address - start - size));
     else if (address + bytes > start + size)

@@ -13,12 +13,15 @@ struct range {
 
 static struct range shared_range(const struct grid *grid, uint32_t offset) {
     const struct kernel *kernel = grid->kernel;
-    size_t region = offset / SHARED_REGION_BYTES;
+    size_t region = offset / SHARED_REGION_BYTES, reserved = grid->program->reserved_shared_bytes;
     struct range range = {.start = SHARED_WINDOW + shared_region_start(region),
                           .space = SPACE_SHARED};
     if (region == DYNAMIC_SHARED_REGION) {
         range.size = grid->launch->dynamic_shared_bytes;
-        range.to_host = kernel->dynamic_shared_offset - range.start;
+        range.to_host = kernel->padded_shared_bytes + reserved - range.start;
+    } else if (region == RESERVED_SHARED_REGION) {
+        range.size = reserved;
+        range.to_host = kernel->padded_shared_bytes - range.start;
     } else if (region - FIRST_STATIC_REGION < kernel->shared_arrays.count) {
         struct shared_array *array = &kernel->shared_arrays.items[region - FIRST_STATIC_REGION];
         range.size = array->size;

@@ -1,0 +1,12 @@
+// One translation unit, since reading the vendors' headers takes most of the time.
+#include "main.cu"
+
+#include "core.cuh"
+#include "numbers.cuh"
+#include "together.cuh"
+#ifdef NVIDIA_ONLY
+#include "nvidia.cuh"
+#endif
+#ifdef EMULATOR_ONLY
+#include "faults.cuh"
+#endif
