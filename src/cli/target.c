@@ -102,7 +102,7 @@ static bool choose_device(struct target *target, enum vendor vendor, struct aren
     return target->arch_name || FAIL_NO_MEMORY(error);
 }
 
-static bool gather_flags(struct arguments *arguments, struct build_request *request) {
+bool target_gather_flags(struct arguments *arguments, struct build_request *request) {
     size_t count = 0;
     while (arguments->given[count].name) count++;
     const char **flags = ARENA_NEW(&arguments->arena, const char *, count + 1);
@@ -141,7 +141,7 @@ static bool build_sources(struct target *target, struct arguments *arguments, st
     };
     size_t count = count_words(arguments->rest);
     const char **line = ARENA_NEW(&arguments->arena, const char *, count + 2);
-    if (!line || !gather_flags(arguments, &request)) return FAIL_NO_MEMORY(error);
+    if (!line || !target_gather_flags(arguments, &request)) return FAIL_NO_MEMORY(error);
 
     struct build_result result;
     struct text diagnostics = {0};

@@ -19,6 +19,10 @@ struct target {
     const char *build_line;  // NULL for an existing program
 };
 
+// Sets the request's flags from -I, -D and --cflags. False when memory runs out.
+struct build_request;
+bool target_gather_flags(struct arguments *arguments, struct build_request *request);
+
 // Builds the program if need be; the compiler's messages go to stderr.
 bool target_prepare(struct target *target, struct arguments *arguments, struct error *error);
 

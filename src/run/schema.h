@@ -36,6 +36,25 @@ enum { RUN_VERSION = 1 };
     "CREATE TABLE request_log(process INTEGER NOT NULL, launch INTEGER NOT NULL,"                  \
     " requests INTEGER NOT NULL, chunk BLOB NOT NULL);"                                            \
     "CREATE INDEX request_log_by_launch ON request_log(process, launch);"                          \
+    "CREATE TABLE timings(process INTEGER, launch INTEGER, start INTEGER, end INTEGER,"            \
+    " device INTEGER, stream INTEGER, graph INTEGER, registers INTEGER, shared_bytes INTEGER,"     \
+    " local_bytes INTEGER, PRIMARY KEY(process, launch)) WITHOUT ROWID;"                           \
+    "CREATE TABLE copies(process INTEGER NOT NULL, start INTEGER, end INTEGER, device INTEGER,"    \
+    " stream INTEGER, kind TEXT NOT NULL, bytes INTEGER, ranges TEXT);"                            \
+    "CREATE TABLE spans(process INTEGER NOT NULL, thread INTEGER, start INTEGER NOT NULL,"         \
+    " end INTEGER NOT NULL, name TEXT);"                                                           \
+    "CREATE TABLE counters(process INTEGER, launch INTEGER, name TEXT, value REAL NOT NULL,"       \
+    " method TEXT NOT NULL, PRIMARY KEY(process, launch, name)) WITHOUT ROWID;"                    \
+    "CREATE TABLE device_facts(process INTEGER, name TEXT, value REAL NOT NULL,"                   \
+    " PRIMARY KEY(process, name)) WITHOUT ROWID;"                                                  \
+    "CREATE TABLE instructions(id INTEGER PRIMARY KEY, kernel INTEGER NOT NULL, code INTEGER,"     \
+    " function TEXT, offset INTEGER NOT NULL, file TEXT, line INTEGER, text TEXT, label TEXT);"    \
+    "CREATE TABLE stalls(process INTEGER, launch INTEGER, instruction INTEGER, reason TEXT,"       \
+    " samples INTEGER, cycles INTEGER, PRIMARY KEY(process, launch, instruction, reason))"         \
+    " WITHOUT ROWID;"                                                                              \
+    "CREATE TABLE executions(process INTEGER, launch INTEGER, instruction INTEGER,"                \
+    " waves INTEGER NOT NULL, lanes INTEGER, PRIMARY KEY(process, launch, instruction))"           \
+    " WITHOUT ROWID;"                                                                              \
     "CREATE TABLE notes(kind TEXT NOT NULL, kernel INTEGER NOT NULL, text TEXT NOT NULL,"          \
     " UNIQUE(kind, kernel, text));"                                                                \
     "CREATE TABLE sources(file TEXT PRIMARY KEY, text BLOB);"
