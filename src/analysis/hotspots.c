@@ -73,7 +73,7 @@ static void put_counters(json_t *document, const struct cpu_profile *profile) {
     const char *reasons[COUNTER_COUNT];
     for (int counter = 0; counter < COUNTER_COUNT; counter++) {
         struct rows *row =
-            run_query(profile->run, "SELECT total, reason FROM counters WHERE name = ?", "t",
+            run_query(profile->run, "SELECT total, reason FROM cpu_counters WHERE name = ?", "t",
                       counter_name(counter));
         bool has_row = rows_next(row), is_known = has_row && !row_is_null(row, 0);
         const char *reason = has_row ? row_keep(row, 1) : NULL;
@@ -115,7 +115,7 @@ static void put_gaps(json_t *document, const struct cpu_profile *profile) {
 static void put_threads(json_t *document, const struct cpu_profile *profile, uint64_t top) {
     json_t *list = document_put(document, "threads", json_array());
     struct rows *rows = run_query(profile->run,
-                                  "SELECT name, process_id, thread_id, samples FROM threads"
+                                  "SELECT name, process_id, thread_id, samples FROM cpu_threads"
                                   " ORDER BY samples DESC, id",
                                   "");
     while ((!top || json_array_size(list) < top) && rows_next(rows)) {
@@ -126,7 +126,8 @@ static void put_threads(json_t *document, const struct cpu_profile *profile, uin
         document_put_count(item, "samples", row_count(rows, 3));
         document_put_real(item, "self_percent", cpu_profile_percent(profile, row_count(rows, 3)));
     }
-    rows = run_query(profile->run, "SELECT count(*), count(DISTINCT process_id) FROM threads", "");
+    rows =
+        run_query(profile->run, "SELECT count(*), count(DISTINCT process_id) FROM cpu_threads", "");
     if (!rows_next(rows)) return;
     document_put_count(document, "thread_count", row_count(rows, 0));
     document_put_count(document, "process_count", row_count(rows, 1));

@@ -18,7 +18,7 @@ static bool must(struct cpu_profile *profile, bool has_memory) {
 
 static void read_functions(struct cpu_profile *profile) {
     struct rows *rows =
-        run_query(profile->run, "SELECT id, name, kind, object, file, line FROM functions", "");
+        run_query(profile->run, "SELECT id, name, kind, object, file, line FROM cpu_functions", "");
     while (rows_next(rows)) {
         struct spot *function = ARENA_NEW(&profile->arena, struct spot, 1);
         if (!must(profile,
@@ -63,8 +63,9 @@ static struct spot *find_inlined(struct cpu_profile *profile, struct spot *host,
 }
 
 static void read_frames(struct cpu_profile *profile) {
-    struct rows *rows = run_query(
-        profile->run, "SELECT place, function, file, line FROM frames ORDER BY place, depth", "");
+    struct rows *rows =
+        run_query(profile->run,
+                  "SELECT place, function, file, line FROM cpu_frames ORDER BY place, depth", "");
     while (rows_next(rows)) {
         struct cpu_place *place = map_get(&profile->places, row_count(rows, 0));
         if (!place && !must(profile, (place = ARENA_NEW(&profile->arena, struct cpu_place, 1)) &&
@@ -90,8 +91,8 @@ static void read_frames(struct cpu_profile *profile) {
 
 // Their ids count from 1, with no holes.
 static void read_stacks(struct cpu_profile *profile) {
-    struct rows *rows =
-        run_query(profile->run, "SELECT id, caller, place, samples FROM stacks ORDER BY id", "");
+    struct rows *rows = run_query(
+        profile->run, "SELECT id, caller, place, samples FROM cpu_stacks ORDER BY id", "");
     while (rows_next(rows)) {
         size_t index = profile->stacks.count;
         uint64_t caller = row_count(rows, 1), samples = row_count(rows, 3);
@@ -121,12 +122,12 @@ static int counter_named(const char *name) {
 
 static void read_events(struct cpu_profile *profile) {
     struct rows *rows =
-        run_query(profile->run, "SELECT name FROM counters WHERE total IS NOT NULL", "");
+        run_query(profile->run, "SELECT name FROM cpu_counters WHERE total IS NOT NULL", "");
     while (rows_next(rows)) {
         int counter = counter_named(row_text(rows, 0));
         if (counter >= 0) profile->has_counter[counter] = true;
     }
-    rows = run_query(profile->run, "SELECT place, counter, samples, events FROM events", "");
+    rows = run_query(profile->run, "SELECT place, counter, samples, events FROM cpu_events", "");
     while (rows_next(rows)) {
         const struct cpu_place *place = map_get(&profile->places, row_count(rows, 0));
         int counter = counter_named(row_text(rows, 1));

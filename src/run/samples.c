@@ -5,30 +5,31 @@ static bool store(struct run *run, const struct sample_entry *entry) {
     const char *const *string = entry->strings;
     switch (entry->type) {
     case ENTRY_FUNCTION:
-        run_execute(run, "INSERT OR REPLACE INTO functions VALUES(?, ?, ?, ?, ?, ?)", "ittttp",
+        run_execute(run, "INSERT OR REPLACE INTO cpu_functions VALUES(?, ?, ?, ?, ?, ?)", "ittttp",
                     number[0], string[0], string[1], string[2], string[3], number[1]);
         return true;
     case ENTRY_FRAME:
-        run_execute(run, "INSERT OR REPLACE INTO frames VALUES(?, ?, ?, ?, ?)", "iiitp", number[0],
-                    number[1], number[2], string[0], number[3]);
+        run_execute(run, "INSERT OR REPLACE INTO cpu_frames VALUES(?, ?, ?, ?, ?)", "iiitp",
+                    number[0], number[1], number[2], string[0], number[3]);
         return true;
     case ENTRY_STACK:
-        run_execute(run, "INSERT OR REPLACE INTO stacks VALUES(?, ?, ?, ?)", "ipii", number[0],
+        run_execute(run, "INSERT OR REPLACE INTO cpu_stacks VALUES(?, ?, ?, ?)", "ipii", number[0],
                     number[1], number[2], number[3]);
         return true;
     case ENTRY_EVENTS:
-        run_execute(run, "INSERT OR REPLACE INTO events VALUES(?, ?, ?, ?)", "itii", number[0],
+        run_execute(run, "INSERT OR REPLACE INTO cpu_events VALUES(?, ?, ?, ?)", "itii", number[0],
                     string[0], number[1], number[2]);
         return true;
     case ENTRY_THREAD:
-        run_execute(run, "INSERT OR REPLACE INTO threads VALUES(?, ?, ?, ?, ?)", "ippti", number[0],
-                    number[1], number[2], string[0], number[3]);
+        run_execute(run, "INSERT OR REPLACE INTO cpu_threads VALUES(?, ?, ?, ?, ?)", "ippti",
+                    number[0], number[1], number[2], string[0], number[3]);
         return true;
     case ENTRY_COUNTER:
-        run_execute(run,
-                    "INSERT OR REPLACE INTO counters VALUES(?1, CASE WHEN ?3 IS NULL THEN ?2 END,"
-                    " ?3)",
-                    "tit", string[0], number[0], string[1]);
+        run_execute(
+            run,
+            "INSERT OR REPLACE INTO cpu_counters VALUES(?1, CASE WHEN ?3 IS NULL THEN ?2 END,"
+            " ?3)",
+            "tit", string[0], number[0], string[1]);
         return true;
     case ENTRY_FACT:
         run_execute(run, "INSERT OR REPLACE INTO facts VALUES(?, ?)", "ti", string[0], number[0]);
