@@ -3,6 +3,7 @@
 
 #include "base/install.h"
 #include "cli/collectors.h"
+#include "cli/hotspots.h"
 #include "cli/show.h"
 #include "collect/gpus.h"
 #include "toolchain/toolchain.h"
@@ -37,6 +38,10 @@ static bool check_emulator(struct visit *visit) {
     return toolchain_check(visit->vendor, true, &visit->found, &visit->error);
 }
 
+static bool check_sampler(struct visit *visit) {
+    return hotspots_check(visit->arena, &visit->found, &visit->error);
+}
+
 static bool check_cache(struct visit *visit) {
     const char *folder = install_cache_folder(visit->arena, "runs", &visit->error);
     if (!folder) return false;
@@ -57,6 +62,7 @@ static const struct {
     {"cuda-compiler", "build CUDA for a GPU", check_compiler, VENDOR_NVIDIA},
     {"amd-gpu", "run on an AMD GPU", check_gpu, VENDOR_AMD},
     {"hip-compiler", "build HIP for a GPU", check_compiler, VENDOR_AMD},
+    {"cpu-sampler", "sample a program on the CPU", check_sampler, 0},
     {"cache", "keep runs and builds", check_cache, 0},
 };
 

@@ -13,9 +13,8 @@ const struct option record_options[] = {
     {"--range", "NAME", "only launches inside this NVTX range", false},
     {"--start-paused", NULL, "record only between cudaProfilerStart and cudaProfilerStop", false},
     {"--library-filter", "FILE", "JSON that says which libraries' kernels to leave out", false},
-    {"--save", "RUN", "keep the run file here too, for kernhone report", false},
-    {"--timeout", "SECONDS", "stop the program after this long, and report what it had done",
-     false},
+    SAVE_OPTION,
+    TIMEOUT_OPTION,
     {0},
 };
 
@@ -23,6 +22,7 @@ struct job {
     struct arguments *arguments;
     struct order order;
     const struct fact *facts;
+    const struct watcher *watcher;
     struct showing showing;
     struct target target;
     struct recording recording;
@@ -76,13 +76,20 @@ static bool run_program(struct job *job, struct error *error) {
     const struct output *output = &job->showing.output;
     struct child_options options = {
         .arguments = job->target.line,
-        .environment =
-            collectors_environment(&job->arguments->arena, &job->target, &job->order,
-                                   &job->showing.filters, job->recording.spool_folder, error),
         .output_to_stderr = !output->path && !output_is(output, "text"),
         .timeout_seconds = job->timeout,
     };
-    return options.environment && child_run(&options, &job->ending, error);
+    const struct watcher *watcher = job->watcher;
+    if (!watcher) {
+        options.environment =
+            collectors_environment(&job->arguments->arena, &job->target, &job->order,
+                                   &job->showing.filters, job->recording.spool_folder, error);
+        return options.environment && child_run(&options, &job->ending, error);
+    }
+    if (!watcher->start(watcher->context, job->recording.spool_folder, error)) return false;
+    bool ran = child_run(&options, &job->ending, error);
+    watcher->finish(watcher->context);
+    return ran;
 }
 
 // Adds how the program ended, and why nothing was recorded if that is so.
@@ -100,9 +107,10 @@ static void add_ending(struct run *run, void *context) {
                     strsignal(ending->signal));
     if (text.length) run_add_note(run, NOTE_PARTIAL, 0, text_string(&text));
 
-    job->was_silent = !rows_next(
-        run_query(run, "SELECT 1 FROM kernels UNION ALL SELECT 1 FROM notes WHERE kind = ?", "t",
-                  NOTE_FAULT));
+    job->was_silent = !job->watcher &&
+                      !rows_next(run_query(
+                          run, "SELECT 1 FROM kernels UNION ALL SELECT 1 FROM notes WHERE kind = ?",
+                          "t", NOTE_FAULT));
     if (job->was_silent) {
         struct error why;
         collectors_explain_silence(&job->arguments->arena, &job->target,
@@ -134,8 +142,9 @@ static int finish(struct job *job, struct error *error) {
 
 static bool start(struct job *job, struct error *error) {
     struct arguments *arguments = job->arguments;
-    if (!read_options(job, error) || !target_prepare(&job->target, arguments, error)) return false;
-    if (job->target.device == DEVICE_GPU && gpus_have_driver(VENDOR_NVIDIA) &&
+    if (!read_options(job, error) || !target_prepare(&job->target, arguments, job->watcher, error))
+        return false;
+    if (!job->watcher && job->target.device == DEVICE_GPU && gpus_have_driver(VENDOR_NVIDIA) &&
         !collectors_check_nvidia(&arguments->arena, error))
         return false;
     if (!begin(job, error)) return false;
@@ -144,12 +153,20 @@ static bool start(struct job *job, struct error *error) {
     return false;
 }
 
+static int record(struct job *job, struct error *error) {
+    int status = show_prepare(&job->showing, job->arguments, error) && start(job, error)
+                     ? finish(job, error)
+                     : STATUS_ERROR;
+    show_release(&job->showing);
+    return status;
+}
+
 int record_and_show(struct arguments *arguments, struct order order, const struct fact *facts,
                     struct error *error) {
-    struct job job = {.arguments = arguments, .order = order, .facts = facts};
-    int status = show_prepare(&job.showing, arguments, error) && start(&job, error)
-                     ? finish(&job, error)
-                     : STATUS_ERROR;
-    show_release(&job.showing);
-    return status;
+    return record(&(struct job){.arguments = arguments, .order = order, .facts = facts}, error);
+}
+
+int record_watched(struct arguments *arguments, const struct watcher *watcher,
+                   struct error *error) {
+    return record(&(struct job){.arguments = arguments, .watcher = watcher}, error);
 }

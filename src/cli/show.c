@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/hotspots.h"
 #include "analysis/memory.h"
 #include "report/json.h"
 
@@ -35,10 +36,19 @@ static const struct subject {
     const struct view *view;
 } subjects[] = {
     {"memory", analyse_memory, &memory_view},
+    {"hotspots", analyse_hotspots, &hotspots_view},
 };
 
+static bool check_format(const struct output *output, const char *command, struct error *error) {
+    for (size_t at = 0; output_is(output, "folded") && at < COUNT_OF(subjects); at++)
+        if (strcmp(subjects[at].command, command) == 0 && !subjects[at].view->folded)
+            return FAIL_USAGE(error, "--format folded is for call stacks, and %s has none",
+                              command);
+    return true;
+}
+
 bool show_prepare(struct showing *showing, struct arguments *arguments, struct error *error) {
-    static const char *const formats[] = {"text", "json", "csv", NULL};
+    static const char *const formats[] = {"text", "json", "csv", "folded", NULL};
     *showing = (struct showing){
         .filters.of = {[FILTER_KERNEL] = arguments_value(arguments, "--kernel"),
                        [FILTER_LAUNCHES] = arguments_value(arguments, "--launches")},
@@ -48,6 +58,7 @@ bool show_prepare(struct showing *showing, struct arguments *arguments, struct e
     };
     return arguments_count(arguments, "--top", 0, UINT32_MAX, &showing->question.top, error) &&
            output_prepare(&showing->output, arguments, formats, error) &&
+           check_format(&showing->output, arguments->command->name, error) &&
            filter_parse(&showing->question.filter, &showing->filters, error);
 }
 
@@ -76,6 +87,8 @@ bool show_document(struct output *output, const struct view *view, const json_t 
         report_json(output->file, document);
     else if (output_is(output, "csv"))
         report_csv(output->file, document, &view->csv);
+    else if (output_is(output, "folded"))
+        view->folded(output->file, document);
     else if (!says_nothing)
         view->text(&(struct page){output->file, output->colour, shows_all, folder}, document);
     free(folder);
@@ -96,7 +109,7 @@ static int judge(const struct showing *showing, const json_t *document) {
 
 int show_run(struct showing *showing, struct run *run, struct error *error) {
     const struct subject *subject = find_subject(run, error);
-    if (!subject) return STATUS_ERROR;
+    if (!subject || !check_format(&showing->output, subject->command, error)) return STATUS_ERROR;
     struct selection selection;
     selection_make(&selection, run, &showing->question);
     json_t *document = subject->analyse(&selection);

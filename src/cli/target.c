@@ -120,7 +120,8 @@ bool target_gather_flags(struct arguments *arguments, struct build_request *requ
     return flags;
 }
 
-static bool build_sources(struct target *target, struct arguments *arguments, struct error *error) {
+static bool build_sources(struct target *target, struct arguments *arguments, bool allows_cpu,
+                          struct error *error) {
     for (const char **word = arguments->words; *word; word++)
         if (!toolchain_is_source(*word))
             return FAIL_USAGE(
@@ -130,14 +131,16 @@ static bool build_sources(struct target *target, struct arguments *arguments, st
                 *word, arguments->command->name, word == arguments->words ? "" : "FILE.cu ", *word);
     enum vendor vendor;
     target->name = arguments->words[0];
-    if (!toolchain_vendor(arguments->words, &vendor, error) ||
-        !choose_device(target, vendor, &arguments->arena, error))
-        return false;
+    if (!toolchain_vendor(arguments->words, &vendor, error)) return false;
+    bool for_cpu = allows_cpu && vendor != VENDOR_AMD && target->device == DEVICE_AUTO &&
+                   !target->arch_name && toolchain_is_host_code(arguments->words);
+    if (!for_cpu && !choose_device(target, vendor, &arguments->arena, error)) return false;
     struct build_request request = {
         .sources = arguments->words,
         .compiler = arguments_value(arguments, "--compiler"),
         .arch_name = target->arch_name,
         .for_emulator = target->device == DEVICE_EMULATOR,
+        .for_cpu = for_cpu,
     };
     size_t count = count_words(arguments->rest);
     const char **line = ARENA_NEW(&arguments->arena, const char *, count + 2);
@@ -158,7 +161,8 @@ static bool build_sources(struct target *target, struct arguments *arguments, st
     return true;
 }
 
-bool target_prepare(struct target *target, struct arguments *arguments, struct error *error) {
+bool target_prepare(struct target *target, struct arguments *arguments, bool allows_cpu,
+                    struct error *error) {
     static const char *const devices[] = {"auto", "gpu", "emulator", NULL};
     int device = DEVICE_AUTO;
     if (!arguments_choice(arguments, "--device", devices, &device, error)) return false;
@@ -170,7 +174,7 @@ bool target_prepare(struct target *target, struct arguments *arguments, struct e
     if (target->arch_name && !arch_find(target->arch_name))
         return FAIL_USAGE(error, "--arch: there is no chip %s. kernhone devices lists them",
                           target->arch_name);
-    if (arguments->word_count) return build_sources(target, arguments, error);
+    if (arguments->word_count) return build_sources(target, arguments, allows_cpu, error);
     if (count_words(arguments->rest)) return take_program(target, arguments, error);
     const char *name = arguments->command->name;
     return FAIL_USAGE(error, "nothing to run. Try kernhone %s FILE.cu, or kernhone %s -- PROGRAM",

@@ -23,7 +23,9 @@ struct target {
 struct build_request;
 bool target_gather_flags(struct arguments *arguments, struct build_request *request);
 
-// Builds the program if need be; the compiler's messages go to stderr.
-bool target_prepare(struct target *target, struct arguments *arguments, struct error *error);
+// Builds the program if need be; the compiler's messages go to stderr. With `allows_cpu`, plain C
+// and C++ are built by the system's compiler, with no GPU's runtime.
+bool target_prepare(struct target *target, struct arguments *arguments, bool allows_cpu,
+                    struct error *error);
 
 #endif

@@ -10,6 +10,8 @@ if(NVTX_INCLUDE_DIR)
     target_link_libraries(kernhone-nvtx PRIVATE dl)
 endif()
 
+add_subdirectory(cpu)
+
 if(NVCC AND CUDA_INCLUDE_DIR AND NVTX_INCLUDE_DIR AND SANITIZER_INCLUDE_DIR AND SANITIZER_LIBRARY)
     add_subdirectory(nvidia)
 else()

@@ -212,4 +212,4 @@ static const struct csv_column columns[] = {
     {"partial", 0, NULL},      {0},
 };
 
-const struct view memory_view = {write_text, {{"kernels", "sites"}, columns}};
+const struct view memory_view = {.text = write_text, .csv = {{"kernels", "sites"}, columns}};

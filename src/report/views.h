@@ -8,8 +8,9 @@
 struct view {
     void (*text)(const struct page *page, const json_t *document);
     struct csv_layout csv;
+    void (*folded)(FILE *file, const json_t *document); // NULL where there are no call stacks
 };
 
-extern const struct view memory_view, devices_view, doctor_view;
+extern const struct view memory_view, hotspots_view, devices_view, doctor_view;
 
 #endif

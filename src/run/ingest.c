@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "model/cost.h"
 #include "run/line_table.h"
+#include "run/samples.h"
 #include "run/spool.h"
 
 enum { LARGEST_SOURCE = 16 << 20 };
@@ -20,6 +21,7 @@ static const struct {
     const char *name, *origin, *counted_on;
 } collectors[COLLECTOR_COUNT] = {
     [COLLECTOR_NVIDIA] = {"nvidia", "measured", "machine-code"},
+    [COLLECTOR_CPU] = {"cpu", "measured", "machine-code"},
     [COLLECTOR_EMULATOR] = {"emulator", "emulated", "ir"},
     [COLLECTOR_PROBES] = {"probes", "measured", "ir"},
     [COLLECTOR_EMULATED_PROBES] = {"probes in the emulator", "emulated", "ir"},
@@ -217,6 +219,18 @@ static bool take_note(struct ingest *ingest, struct spool_record *record) {
     return true;
 }
 
+static bool take_samples(struct ingest *ingest, struct spool_record *record) {
+    return samples_take(ingest->run, record);
+}
+
+static void keep_sampled_sources(struct ingest *ingest) {
+    struct rows *rows =
+        run_query(ingest->run, "SELECT DISTINCT file FROM cpu_frames WHERE line", "");
+    while (rows_next(rows))
+        if (row_text(rows, 0))
+            keep_source(ingest, &(struct source_line){.file = row_text(rows, 0)});
+}
+
 static bool (*const takers[RECORD_TYPE_COUNT])(struct ingest *, struct spool_record *) = {
     [RECORD_KERNEL] = take_kernel,
     [RECORD_SITE] = take_site,
@@ -225,6 +239,7 @@ static bool (*const takers[RECORD_TYPE_COUNT])(struct ingest *, struct spool_rec
     [RECORD_UNPROBED] = take_note,
     [RECORD_UNCOUNTED] = take_note,
     [RECORD_FAULT] = take_note,
+    [RECORD_SAMPLES] = take_samples,
     [RECORD_ALLOCATION] = take_allocation,
     [RECORD_PAGES] = take_pages,
     [RECORD_BLOCK] = take_block,
@@ -297,6 +312,7 @@ void run_ingest(struct run *run, const char *spool_folder) {
     }
     free((void *)entries);
     keep_random_launches(run);
+    keep_sampled_sources(&ingest);
     MAP_EACH (entry, &ingest.line_tables) line_table_free(entry->value);
     map_free(&ingest.line_tables);
     map_free(&ingest.sources);

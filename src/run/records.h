@@ -16,6 +16,7 @@ enum collector {
     COLLECTOR_EMULATOR,
     COLLECTOR_PROBES,
     COLLECTOR_EMULATED_PROBES,
+    COLLECTOR_CPU,
     COLLECTOR_COUNT
 };
 
@@ -34,6 +35,7 @@ enum record_type {
     RECORD_BLOCK_COUNTS, // a tally's id, then block_counts
     RECORD_PLACEMENTS,   // a tally's id, then placements
     RECORD_LOG,          // log_record, then a chunk of requests
+    RECORD_SAMPLES,      // entries, as samples.h has them
     RECORD_TYPE_COUNT
 };
 

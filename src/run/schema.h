@@ -55,6 +55,18 @@ enum { RUN_VERSION = 1 };
     "CREATE TABLE executions(process INTEGER, launch INTEGER, instruction INTEGER,"                \
     " waves INTEGER NOT NULL, lanes INTEGER, PRIMARY KEY(process, launch, instruction))"           \
     " WITHOUT ROWID;"                                                                              \
+    "CREATE TABLE cpu_functions(id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL,"   \
+    " object TEXT, file TEXT, line INTEGER);"                                                      \
+    "CREATE TABLE cpu_frames(place INTEGER, depth INTEGER, function INTEGER NOT NULL, file TEXT,"  \
+    " line INTEGER, PRIMARY KEY(place, depth)) WITHOUT ROWID;"                                     \
+    "CREATE TABLE cpu_stacks(id INTEGER PRIMARY KEY, caller INTEGER, place INTEGER NOT NULL,"      \
+    " samples INTEGER NOT NULL);"                                                                  \
+    "CREATE TABLE cpu_events(place INTEGER, counter TEXT, samples INTEGER NOT NULL,"               \
+    " events INTEGER NOT NULL, PRIMARY KEY(place, counter)) WITHOUT ROWID;"                        \
+    "CREATE TABLE cpu_threads(id INTEGER PRIMARY KEY, process_id INTEGER, thread_id INTEGER,"      \
+    " name TEXT, samples INTEGER NOT NULL);"                                                       \
+    "CREATE TABLE cpu_counters(name TEXT PRIMARY KEY, total INTEGER, reason TEXT)"                 \
+    " WITHOUT ROWID;"                                                                              \
     "CREATE TABLE notes(kind TEXT NOT NULL, kernel INTEGER NOT NULL, text TEXT NOT NULL,"          \
     " UNIQUE(kind, kernel, text));"                                                                \
     "CREATE TABLE sources(file TEXT PRIMARY KEY, text BLOB);"

@@ -37,6 +37,17 @@ bool toolchain_is_source(const char *path) {
     return language_from_ending(path) >= LANGUAGE_C;
 }
 
+static enum language widest_language(const char *const *sources) {
+    enum language widest = LANGUAGE_NONE;
+    for (; *sources; sources++)
+        if (language_from_ending(*sources) > widest) widest = language_from_ending(*sources);
+    return widest;
+}
+
+bool toolchain_is_host_code(const char *const *sources) {
+    return widest_language(sources) <= LANGUAGE_CXX;
+}
+
 bool toolchain_vendor(const char *const *sources, enum vendor *vendor, struct error *error) {
     const char *cuda = NULL, *hip = NULL;
     for (; *sources; sources++) {
@@ -89,9 +100,12 @@ static bool check_paths_for_nvcc(const struct build *build, struct error *error)
 static bool write_arguments(struct build *build, struct error *error) {
     const struct build_request *request = build->request;
     bool is_nvcc = build->compiler.kind == COMPILER_NVCC;
-    WORDS_ADD(&build->options, "-O3", is_nvcc ? "-lineinfo" : "-gline-tables-only",
-              arena_format(build->arena, "%s=%s", is_nvcc ? "-arch" : "--offload-arch",
-                           request->arch_name));
+    if (request->for_cpu)
+        WORDS_ADD(&build->options, "-O3", "-g", "-pthread");
+    else
+        WORDS_ADD(&build->options, "-O3", is_nvcc ? "-lineinfo" : "-gline-tables-only",
+                  arena_format(build->arena, "%s=%s", is_nvcc ? "-arch" : "--offload-arch",
+                               request->arch_name));
     for (const char *const *flag = request->flags; flag && *flag; flag++)
         words_add(&build->options, is_nvcc ? escape_commas(build->arena, *flag) : *flag);
     if (is_nvcc && !check_paths_for_nvcc(build, error)) return false;
@@ -99,6 +113,7 @@ static bool write_arguments(struct build *build, struct error *error) {
     words_append(&build->arguments, &build->options);
     words_add_list(&build->arguments, request->sources);
     words_append(&build->arguments, &build->cflags);
+    if (request->for_cpu) words_add(&build->arguments, "-lm");
     return !build->arguments.failed || FAIL_NO_MEMORY(error);
 }
 
@@ -260,20 +275,30 @@ static const char *build_afresh(struct build *build, struct cache_slot *slot, st
     return NULL;
 }
 
+static bool find_compiler(struct build *build, struct error *error) {
+    const struct build_request *request = build->request;
+    if (!request->for_cpu) {
+        build->vendor = arch_find(request->arch_name)->vendor;
+        return tools_find_compiler(build->arena, request->compiler, build->vendor,
+                                   request->for_emulator, &build->compiler, error);
+    }
+    const char *name = widest_language(request->sources) == LANGUAGE_C ? "cc" : "c++";
+    if (request->compiler) name = request->compiler;
+    build->compiler = (struct compiler){path_find_program(build->arena, name), COMPILER_HOST};
+    return build->compiler.path ||
+           FAIL(error, "the compiler %s is not installed. Name another with --compiler", name);
+}
+
 bool toolchain_build(const struct build_request *request, struct arena *arena,
                      struct build_result *result, struct text *diagnostics, struct error *error) {
     const struct words none = {.arena = arena};
     struct build build = {.request = request,
                           .arena = arena,
-                          .vendor = arch_find(request->arch_name)->vendor,
                           .options = none,
                           .cflags = none,
                           .arguments = none,
                           .files_read = none};
-    if (!tools_find_compiler(arena, request->compiler, build.vendor, request->for_emulator,
-                             &build.compiler, error) ||
-        !write_arguments(&build, error))
-        return false;
+    if (!find_compiler(&build, error) || !write_arguments(&build, error)) return false;
     build.job = (struct job){.arena = arena,
                              .compiler = build.compiler.path,
                              .for_emulator = request->for_emulator,

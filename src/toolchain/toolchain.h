@@ -16,6 +16,7 @@ struct build_request {
     const char *compiler;       // from --compiler; may be NULL
     const char *arch_name;      // as typed, such as sm_90a; arch_find knows it
     bool for_emulator;          // otherwise for a real GPU
+    bool for_cpu;               // neither: plain C and C++, by cc or c++, with no architecture
 };
 
 struct build_result {
@@ -25,6 +26,8 @@ struct build_result {
 
 // Whether this names a source that Kernhone can build, by its ending.
 bool toolchain_is_source(const char *path);
+// Whether all are C or C++, by their endings.
+bool toolchain_is_host_code(const char *const *sources);
 // Whose language the sources are in. Sources that cannot be read, or of both vendors, are errors.
 bool toolchain_vendor(const char *const *sources, enum vendor *vendor, struct error *error);
 

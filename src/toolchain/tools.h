@@ -20,7 +20,7 @@ struct kit {
 bool tools_find_kit(struct arena *arena, enum vendor vendor, bool for_emulator, struct kit *kit,
                     struct error *error);
 
-enum compiler_kind { COMPILER_CLANG, COMPILER_NVCC, COMPILER_HIPCC };
+enum compiler_kind { COMPILER_CLANG, COMPILER_NVCC, COMPILER_HIPCC, COMPILER_HOST };
 
 struct compiler {
     const char *path;
