@@ -24,8 +24,8 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold  # type: ignore[import]
-from xgboost import XGBClassifier  # type: ignore[import]
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold  # type: ignore[import-not-found]
+from xgboost import XGBClassifier  # type: ignore[import-not-found]
 
 PUBLISHED_SEED = 104
 PLATFORMS = ("amd", "nvidia")
@@ -68,7 +68,7 @@ def read_task(timings: Path, files: list[Path], vectors: NDArray[np.float64]) ->
     features = np.array(
         [[*vector, float(row["transfer"]), float(row["wgsize"])] for vector, row in pairs]
     )
-    features = (features - features.min(axis=0)) / np.ptp(features, axis=0)
+    features = (features - features.min(axis=0)) / np.maximum(np.ptp(features, axis=0), 1e-300)
     on_gpu = np.array([row["oracle"] == "GPU" for _, row in pairs])
     return Task(features, on_gpu, [row["benchmark"] for _, row in pairs])
 
@@ -94,7 +94,7 @@ def report(title: str, tasks: list[Task], seeds: int) -> None:
         line += "".join(f"{score:8.2f}" for score in (*scores, statistics.mean(scores)))
         means = [
             statistics.mean(accuracy(task, grouped, seed) for task in tasks)
-            for seed in range(seeds)
+            for seed in range(PUBLISHED_SEED + 1, PUBLISHED_SEED + 1 + seeds)
         ]
         if means:
             line += f"   {statistics.mean(means):.2f} ({min(means):.2f} to {max(means):.2f})"

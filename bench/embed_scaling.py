@@ -1,4 +1,4 @@
-"""How the cost of `kernhone embed` grows with a function, for shapes that are hard in different ways.
+"""How the cost of `kernhone embed` grows with a function, for shapes that are each hard in a way.
 
 Each shape is timed at two sizes, ten times apart, through the C API, so that neither parsing nor
 starting a process hides the growth. Linear is a ratio near 10; quadratic, near 100.
@@ -137,6 +137,10 @@ def main() -> None:
             cell = "refused" if math.isnan(large) else f"{1000 * large:.1f} {large / small:6.1f}x"
             print(f"{cell:>20}", end="", flush=True)
         print()
+    small_function = library.parse(branches(20))
+    for title, (dialect, level) in columns.items():
+        seconds = min(library.seconds(small_function, dialect, level) for _ in range(50))
+        print(f"a loop of 100 instructions, {title}: {1e6 * seconds:.0f} microseconds")
 
 
 if __name__ == "__main__":

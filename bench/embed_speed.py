@@ -20,8 +20,8 @@ import ctypes, os, sys, time
 llvm = ctypes.CDLL(sys.argv[1])
 llvm.LLVMContextCreate.restype = ctypes.c_void_p
 context, buffer, module, message = llvm.LLVMContextCreate(), *(ctypes.c_void_p() for _ in range(3))
-by = ctypes.byref
-assert not llvm.LLVMCreateMemoryBufferWithContentsOfFile(sys.argv[2].encode(), by(buffer), by(message))
+by, path = ctypes.byref, sys.argv[2].encode()
+assert not llvm.LLVMCreateMemoryBufferWithContentsOfFile(path, by(buffer), by(message))
 start = time.perf_counter()
 assert not llvm.LLVMParseIRInContext2(ctypes.c_void_p(context), buffer, by(module), by(message))
 print(time.perf_counter() - start, flush=True)

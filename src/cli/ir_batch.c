@@ -15,6 +15,7 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "base/install.h"
+#include "cli/target.h"
 #include "toolchain/toolchain.h"
 
 enum {
@@ -25,7 +26,10 @@ enum {
 
 const struct option ir_batch_options[] = {
     {.name = "--jobs", .value = "N", .help = "files at once (default: one for each core)"},
-    {.name = "--cflags", .value = "FLAGS", .help = "for clang, such as -O2 (default: none)"},
+    {.name = "--cflags",
+     .value = "FLAGS",
+     .help = "for clang, such as -O2 (default: none)",
+     .repeats = true},
     {.name = "-I", .value = "FOLDER", .help = "search it for headers", .repeats = true},
     {.name = "-D", .value = "NAME[=VALUE]", .help = "define a macro", .repeats = true},
     {.name = "--arch", .value = "NAME", .help = "the GPU that CUDA and HIP are compiled for"},
@@ -63,28 +67,15 @@ bool ir_batch_prepare(struct ir_batch *batch, struct arguments *arguments, struc
            load_library(batch, &arguments->arena, error);
 }
 
-static const char **preprocessor_flags(struct arguments *arguments) {
-    size_t count = 0;
-    while (arguments->given[count].name) count++;
-    const char **flags = ARENA_NEW(&arguments->arena, const char *, count + 1), **next = flags;
-    for (const struct given_option *given = arguments->given; flags && given->name; given++)
-        if (given->name[1] != '-' &&
-            !(*next++ = arena_format(&arguments->arena, "%s%s", given->name, given->value)))
-            return NULL;
-    return flags;
-}
-
 static bool compile(struct arguments *arguments, const char *path, struct text *bitcode,
                     struct error *error) {
     if (access(path, R_OK) != 0) return FAIL_ERRNO(error, "cannot read %s", path);
     struct build_request request = {
-        .flags = preprocessor_flags(arguments),
-        .cflags = arguments_value(arguments, "--cflags"),
         .compiler = arguments_value(arguments, "--compiler"),
         .arch_name = arguments_value(arguments, "--arch"),
     };
     const char *source = path[0] == '-' ? arena_format(&arguments->arena, "./%s", path) : path;
-    if (!request.flags || !source) return FAIL_NO_MEMORY(error);
+    if (!target_gather_flags(arguments, &request) || !source) return FAIL_NO_MEMORY(error);
     struct text diagnostics = {0};
     struct child_options clang = {
         .arguments = toolchain_ir_command(&request, source, "-", &arguments->arena, error),

@@ -7,9 +7,11 @@
 
 static const struct option options[] = {
     {.name = "--output", .value = "FILE", .help = "write the vocabulary here, not to stdout"},
-    {.name = "--dimension", .value = "N", .help = "values in a vector (default: 300)"},
+    {.name = "--dimension", .value = "N", .help = "learned values in a vector (default: 300)"},
+    {.name = "--own-axes",
+     .help = "add 145 values, one for each entity, so that sums keep their counts"},
     {.name = "--epochs", .value = "N", .help = "passes over the distinct triplets (default: 200)"},
-    {.name = "--margin", .value = "NUMBER", .help = "of the loss (default: 0.5)"},
+    {.name = "--margin", .value = "NUMBER", .help = "of the loss (default: 0.1)"},
     {.name = "--learning-rate", .value = "NUMBER", .help = "at the start (default: 0.01)"},
     {.name = "--seed", .value = "N", .help = "the same seed gives the same file (default: 1)"},
     {0},
@@ -18,15 +20,17 @@ static const struct option options[] = {
 struct training {
     struct ir_batch batch;
     struct corpus *corpus;
+    bool own_axes;
 };
 
 static bool read_settings(struct transe_settings *settings, const struct arguments *arguments,
                           struct error *error) {
     uint64_t dimension = 300;
     *settings =
-        (struct transe_settings){.epochs = 200, .margin = 0.5, .learning_rate = 0.01, .seed = 1};
+        (struct transe_settings){.epochs = 200, .margin = 0.1, .learning_rate = 0.01, .seed = 1};
     bool valid =
-        arguments_count(arguments, "--dimension", 1, LARGEST_DIMENSION, &dimension, error) &&
+        arguments_count(arguments, "--dimension", 1, LARGEST_DIMENSION - ENTITY_COUNT, &dimension,
+                        error) &&
         arguments_count(arguments, "--epochs", 1, 1000000, &settings->epochs, error) &&
         arguments_real(arguments, "--margin", 0.001, 100, &settings->margin, error) &&
         arguments_real(arguments, "--learning-rate", 1e-6, 1, &settings->learning_rate, error) &&
@@ -64,9 +68,9 @@ static bool train(const struct training *training, const struct transe_settings 
                   struct output *output, struct error *error) {
     struct text file = {0}, summary = {0};
     progress("training");
-    bool trained =
-        training->batch.library->train(training->corpus, settings, &file, &summary, error) &&
-        output_begin(output, error);
+    bool trained = training->batch.library->train(training->corpus, settings, training->own_axes,
+                                                  &file, &summary, error) &&
+                   output_begin(output, error);
     if (trained) {
         fputs(text_string(&file), output->file);
         trained = output_end(output, error);
@@ -81,6 +85,7 @@ static int run(struct arguments *arguments, struct error *error) {
     struct training training = {
         .batch = {.context = &training, .work = list_triplets, .take = add_triplets},
         .corpus = ARENA_NEW(&arguments->arena, struct corpus, 1),
+        .own_axes = arguments_value(arguments, "--own-axes"),
     };
     struct transe_settings settings;
     struct output output;

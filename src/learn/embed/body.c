@@ -83,6 +83,14 @@ uint32_t body_find_block(const struct body *body, LLVMBasicBlockRef block) {
     return slot_for(&body->block_numbers, block)->number_plus_one - 1;
 }
 
+// CUDA and HIP reach a __shared__ variable through a constant cast to the generic address space.
+static LLVMTypeRef home_type(LLVMValueRef pointer) {
+    while (LLVMIsAConstantExpr(pointer) && opcode_derives_address(LLVMGetConstOpcode(pointer)) &&
+           LLVMGetPointerAddressSpace(LLVMTypeOf(pointer)) == 0)
+        pointer = LLVMGetOperand(pointer, 0);
+    return LLVMTypeOf(pointer);
+}
+
 static struct operand read_operand(const struct body *body, LLVMValueRef value) {
     struct operand operand = {.value = value, .definition = NONE, .kind = KIND_VARIABLE};
     if (!value) return operand; // a pass may be half-way through building the instruction
@@ -96,7 +104,7 @@ static struct operand read_operand(const struct body *body, LLVMValueRef value) 
         operand.kind = KIND_FUNCTION;
     } else if (LLVMGetTypeKind(type) == LLVMPointerTypeKind) {
         operand.kind = KIND_POINTER;
-        operand.space = space_entity(type);
+        operand.space = space_entity(kind == LLVMConstantExprValueKind ? home_type(value) : type);
     } else if (kind != LLVMInstructionValueKind && LLVMIsConstant(value)) {
         operand.kind = KIND_CONSTANT;
     }
@@ -224,11 +232,11 @@ static bool read_call(struct body *body, uint32_t at) {
     call->calls_definition = is_definition(callee);
     if (!body_is_reachable(body, at)) return true;
 
-    if (call->calls_definition && !ARRAY_PUSH(&body->callees, callee->value)) return false;
-    for (uint32_t position = 0; position + 1 < call->operand_count; position++)
-        if (is_definition(&operands[position]) && calls_back(callee->value, position) &&
-            !ARRAY_PUSH(&body->callees, operands[position].value))
-            return false;
+    for (uint32_t position = 0; position < call->operand_count; position++) {
+        const struct operand *operand = &operands[position];
+        if (!is_definition(operand) || (operand != callee && !calls_back(callee->value, position))) continue;
+        if (!ARRAY_PUSH(&body->callees, operand->value)) return false;
+    }
     return true;
 }
 
@@ -245,7 +253,7 @@ bool body_read(struct body *body, LLVMValueRef function, struct arena *arena) {
     return true;
 }
 
-bool body_prune_phi(struct body *body, uint32_t phi) {
+static void prune_phi(struct body *body, uint32_t phi) {
     struct instruction *instruction = &body->instructions[phi];
     struct operand *operands = body_operands(body, phi);
     uint32_t count = instruction->operand_count;
@@ -255,7 +263,12 @@ bool body_prune_phi(struct body *body, uint32_t phi) {
         if (from != NONE && body->blocks[from].reachable)
             operands[instruction->operand_count++] = operands[at];
     }
-    return instruction->operand_count < count;
+}
+
+void body_prune_phis(struct body *body) {
+    for (uint32_t at = 0; at < body->instruction_count; at++)
+        if (body->instructions[at].opcode == LLVMPHI && body_is_reachable(body, at))
+            prune_phi(body, at);
 }
 
 void body_free(struct body *body) {

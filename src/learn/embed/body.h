@@ -60,8 +60,8 @@ struct body {
 bool body_read(struct body *body, LLVMValueRef function, struct arena *arena);
 void body_free(struct body *body);
 
-// Takes from a reachable phi the operands that come from unreachable blocks. Whether it had any.
-bool body_prune_phi(struct body *body, uint32_t phi);
+// Takes from the reachable phis the operands that come from unreachable blocks. Call it only once.
+void body_prune_phis(struct body *body);
 
 // The number of a value, or NONE if it is no instruction, or block, of this function.
 uint32_t body_find_instruction(const struct body *body, LLVMValueRef value);
@@ -77,6 +77,10 @@ static inline bool body_is_reachable(const struct body *body, uint32_t instructi
 
 static inline bool opcode_writes(uint8_t opcode) {
     return opcode == LLVMStore || opcode == LLVMAtomicCmpXchg || opcode == LLVMAtomicRMW;
+}
+
+static inline bool opcode_derives_address(unsigned opcode) {
+    return opcode == LLVMGetElementPtr || opcode == LLVMBitCast || opcode == LLVMAddrSpaceCast;
 }
 
 // Which operand of a load, a write or a getelementptr is the address.

@@ -97,9 +97,8 @@ static struct unit *unit_for(struct job *job, LLVMValueRef function) {
     if (!(unit = ARENA_NEW(&job->arena, struct unit, 1))) return NULL;
     *unit = (struct unit){
         .function = function, .symbol = name_of(function), .number = job->units.count};
-    return ARRAY_PUSH(&job->units, unit) && map_put(&job->unit_of, (uintptr_t)function, unit)
-               ? unit
-               : NULL;
+    if (!ARRAY_PUSH(&job->units, unit)) return NULL;
+    return map_put(&job->unit_of, (uintptr_t)function, unit) ? unit : NULL;
 }
 
 static bool choose(struct job *job, LLVMValueRef function) {

@@ -21,8 +21,8 @@ static bool add_row(struct kernhone_vectors *vectors, const char *name, const ch
     struct row *row = name ? ARENA_NEW(&vectors->arena, struct row, 1) : NULL;
     if (!row) return false;
     *row = (struct row){name, symbol, vectors->rows.count};
-    return ARRAY_PUSH(&vectors->rows, row) &&
-           (!value || map_put(&vectors->row_of, (uintptr_t)value, row));
+    if (!ARRAY_PUSH(&vectors->rows, row)) return false;
+    return !value || map_put(&vectors->row_of, (uintptr_t)value, row);
 }
 
 // A block without a name is called by its number in the printed IR, which it shares with the

@@ -129,7 +129,10 @@ class Function:
     def text(self, block_order=None):
         lines = [f"define void @{self.name}(i1 %c, i32 %n, ptr %p) {{"]
         for block in block_order or range(len(self.successors)):
-            lines += [f"b{block}:", *(one.text() for one in self.instructions if one.block == block)]
+            lines += [
+                f"b{block}:",
+                *(one.text() for one in self.instructions if one.block == block),
+            ]
         return "\n".join([*lines, "}\n"])
 
 

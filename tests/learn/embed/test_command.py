@@ -10,11 +10,19 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from harness import PROGRAM
+from harness import PROGRAM, check_schema
 from learn.embed.support import HERE, embed, shares, write_vocabulary
 
 NUMERIC = HERE / "cases/numeric-O2.ll"
-SMALL = "define i32 @f(i32) {\n%2 = add i32 %0, 1\nbr label %3\n3:\nbr label %end\nend:\nret i32 %2\n}\n"
+SMALL = """define i32 @f(i32) {
+  %2 = add i32 %0, 1
+  br label %3
+3:
+  br label %end
+end:
+  ret i32 %2
+}
+"""
 
 
 def names(document):
@@ -34,20 +42,26 @@ def test_rows_are_named_as_the_ir_prints(kernhone, small):
         "block": ["f:1", "f:3", "f:end"],
         "instruction": ["f:1:0", "f:1:1", "f:3:0", "f:end:0"],
     }
-    assert {level: names(kernhone.json("embed", small, "--level", level)) for level in expected} == expected
+    assert {
+        level: names(kernhone.json("embed", small, "--level", level)) for level in expected
+    } == expected
 
 
 def test_all_formats_hold_the_same_numbers(kernhone, tmp_path, small):
     command = ("embed", NUMERIC, small, "--level=block")
     kernhone(*command, "--output=rows.npy")
     exact = np.load(tmp_path / "rows.npy")
-    document = kernhone.json(*command)
+    check_schema(document := kernhone.json(*command))
     header, *table = csv.reader(io.StringIO(kernhone(*command, "--format=csv").stdout))
     lines = [line.split("\t") for line in kernhone(*command).stdout.splitlines()]
 
     assert exact.shape == (len(table), 300) and header[:3] == ["file", "name", "v0"]
     assert (table[-1][:2], lines[-1][0]) == (["small.ll", "f:end"], "small.ll:f:end")
-    for rows in ([vector["values"] for vector in document["vectors"]], [row[2:] for row in table], [line[1:] for line in lines]):
+    for rows in (
+        [vector["values"] for vector in document["vectors"]],
+        [row[2:] for row in table],
+        [line[1:] for line in lines],
+    ):
         np.testing.assert_allclose(np.array(rows, dtype=float), exact, rtol=1e-11)
 
 
@@ -73,7 +87,9 @@ def test_names_stay_text(kernhone, tmp_path):
 
 def test_a_function_is_found_by_any_of_its_names(kernhone, tmp_path):
     symbols = ("_ZN2ns3sumIiEET_S1_", "_Z3sumf", "_Z8checksumv", "_Z4nameB5cxx11v")
-    (tmp_path / "f.ll").write_text("".join(f"define void @{name}() {{ ret void }}\n" for name in symbols))
+    (tmp_path / "f.ll").write_text(
+        "".join(f"define void @{name}() {{ ret void }}\n" for name in symbols)
+    )
     template, plain = "ns::sum<int>(int)", "sum(float)"
     expected = {
         "sum": [template, plain],
@@ -83,8 +99,13 @@ def test_a_function_is_found_by_any_of_its_names(kernhone, tmp_path):
         "_Z3sumf": [plain],
         "name": ["name[abi:cxx11]()"],
     }
-    assert {name: names(kernhone.json("embed", "f.ll", "--function", name)) for name in expected} == expected
-    assert "f.ll: no function with a body is called um" in kernhone("embed", "f.ll", "--function=um", status=125).stderr
+    assert {
+        name: names(kernhone.json("embed", "f.ll", "--function", name)) for name in expected
+    } == expected
+    assert (
+        "f.ll: no function with a body is called um"
+        in kernhone("embed", "f.ll", "--function=um", status=125).stderr
+    )
 
 
 @pytest.mark.parametrize("dialect", ["default", "ir2vec"])
@@ -93,7 +114,10 @@ def test_one_function_has_the_vector_that_it_has_among_all(kernhone, small, dial
     for vector in kernhone.json("embed", NUMERIC, *flags)["vectors"]:
         alone = kernhone.json("embed", small, NUMERIC, *flags, "--function", vector["name"])
         assert alone["vectors"] == [vector]
-    assert "in any of the files" in kernhone("embed", small, NUMERIC, "--function=g", status=125).stderr
+    assert (
+        "in any of the files"
+        in kernhone("embed", small, NUMERIC, "--function=g", status=125).stderr
+    )
 
 
 def test_many_files_come_out_in_order(kernhone, tmp_path):
@@ -118,7 +142,9 @@ def test_sources_are_compiled(kernhone, tmp_path):
     assert document["vectors"][1]["values"] == approx(embed(kernhone, by_hand, flags[-1])[1])
 
 
-@pytest.mark.parametrize(("name", "header"), [("k.cu", ""), ("k.hip", "#include <hip/hip_runtime.h>\n")])
+@pytest.mark.parametrize(
+    ("name", "header"), [("k.cu", ""), ("k.hip", "#include <hip/hip_runtime.h>\n")]
+)
 def test_gpu_sources_give_their_device_code(kernhone, tmp_path, name, header):
     (tmp_path / name).write_text(
         header + "__global__ void count(int *sum) { __shared__ int part[32];\n"
@@ -146,7 +172,11 @@ def test_a_module_without_functions(kernhone):
 
 def test_bitcode_whose_functions_refer_to_each_others_blocks(kernhone, tmp_path):
     owner = "define void @{}() {{\nbr label %inner\ninner:\nret void\n}}\n"
-    user = "define void @user(ptr %p) {\nstore ptr blockaddress(@early, %inner), ptr %p\nstore ptr blockaddress(@late, %inner), ptr %p\nret void\n}\n"
+    user = """define void @user(ptr %p) {
+      store ptr blockaddress(@early, %inner), ptr %p
+      store ptr blockaddress(@late, %inner), ptr %p
+      ret void
+    }"""
     expected = embed(kernhone, owner.format("early") + user + owner.format("late"), "--level=block")
     subprocess.run(["llvm-as-22", "input.ll"], cwd=tmp_path, check=True)
     kernhone("embed", "input.bc", "--level=block", "--output=bitcode.npy")
@@ -156,19 +186,27 @@ def test_bitcode_whose_functions_refer_to_each_others_blocks(kernhone, tmp_path)
 @pytest.mark.parametrize(
     ("name", "contents", "parts"),
     [
-        ("old.ll", 'define void @f(i8* byval) {}\n!0 = !{!"clang version 4.0.1 (x)"}', ["old.ll:1:", "LLVM 22.", "clang version 4.0.1."]),
+        (
+            "old.ll",
+            'define void @f(i8* byval) {}\n!0 = !{!"clang version 4.0.1 (x)"}',
+            ["old.ll:1:", "LLVM 22.", "clang version 4.0.1."],
+        ),
         ("empty.bc", "", ["empty.bc is empty"]),
         ("code.o", "\x7fELF", ["-emit-llvm"]),
         ("wrong.c", "int f( {", ["wrong.c does not compile", "wrong.c:1:"]),
         ("absent.ll", None, ["absent.ll", "No such file"]),
     ],
 )
-def test_a_bad_file_is_named_and_costs_only_itself(kernhone, tmp_path, small, name, contents, parts):
+def test_a_bad_file_is_named_and_costs_only_itself(
+    kernhone, tmp_path, small, name, contents, parts
+):
     if contents is not None:
         (tmp_path / name).write_text(contents)
     done = kernhone("embed", name, small, "--format=json", status=125)
-    document = json.loads(done.stdout)
-    assert names(document) == [small] and [failure["file"] for failure in document["failed"]] == [name]
+    check_schema(document := json.loads(done.stdout))
+    assert names(document) == [small] and [failure["file"] for failure in document["failed"]] == [
+        name
+    ]
     assert all(part in done.stderr and part in document["failed"][0]["reason"] for part in parts)
 
 
@@ -187,10 +225,16 @@ def test_damaged_bitcode_never_takes_the_command_down(kernhone, tmp_path):
 def test_a_failure_overwrites_nothing(kernhone, tmp_path, small):
     for name in ("kept.npy", "kept.csv"):
         (tmp_path / name).write_text("precious")
-    assert "no names" in kernhone("embed", small, "absent.ll", "--output=kept.npy", status=125).stderr
+    assert (
+        "no names" in kernhone("embed", small, "absent.ll", "--output=kept.npy", status=125).stderr
+    )
     kernhone("embed", "absent.ll", "--output=kept.csv", status=125)
     kernhone("embed", small, "--vocabulary=kept.csv", "--output=kept.csv", status=2)
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"kept.npy": "precious", "kept.csv": "precious", small: SMALL}
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "kept.npy": "precious",
+        "kept.csv": "precious",
+        small: SMALL,
+    }
 
 
 def test_an_overflow_is_an_error(kernhone, tmp_path):
@@ -199,6 +243,17 @@ def test_an_overflow_is_an_error(kernhone, tmp_path):
     assert "overflow" in kernhone("embed", "chain.ll", "--argument-weight=100", status=125).stderr
 
 
-@pytest.mark.parametrize("flag", ["--mode=fast", "--level=loop", "--dialect=llvm", "--type-weight=nan", "--jobs=0", "--function=", "--arch=z80"])
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "--mode=fast",
+        "--level=loop",
+        "--dialect=llvm",
+        "--type-weight=nan",
+        "--jobs=0",
+        "--function=",
+        "--arch=z80",
+    ],
+)
 def test_wrong_usage(kernhone, small, flag):
     assert flag.partition("=")[0] in kernhone("embed", small, flag, status=2).stderr

@@ -56,7 +56,9 @@ def test_predicates_atomics_and_address_spaces_have_theirs(kernhone):
             return compare if "cmp" in family else f"atomicrmw {member} ptr %p, {value} monotonic"
         if name == "unordered":
             return "load atomic i32, ptr %p unordered, align 4"
-        return f"atomicrmw {'volatile add ptr %p, i32 1 seq_cst' if name == 'volatile' else f'add ptr %p, i32 1 {name}'}"
+        if name == "volatile":
+            return "load volatile i32, ptr %p"
+        return f"atomicrmw add ptr %p, i32 1 {name}"
 
     names = NAMES[NAMES.index("fcmp.false") :]
     rows = shares(kernhone, function(*map(line_for, names)), EACH, "--mode=symbolic")
@@ -64,7 +66,13 @@ def test_predicates_atomics_and_address_spaces_have_theirs(kernhone):
         0.2 if name.startswith("addrspace") else 1 for name in names
     ]
     cast = function("addrspacecast ptr addrspace(3) %shared to ptr addrspace(1)")
-    assert shares(kernhone, cast, EACH)[0] == {"addrspacecast": 1, "pointerTy": 0.5, "addrspace.1": 0.5, "pointer": 0.2, "addrspace.3": 0.2}
+    assert shares(kernhone, cast, EACH)[0] == {
+        "addrspacecast": 1,
+        "pointerTy": 0.5,
+        "addrspace.1": 0.5,
+        "pointer": 0.2,
+        "addrspace.3": 0.2,
+    }
 
 
 @pytest.mark.parametrize(("weight", "in_cycle"), [(0.2, 0.2), (0.5, 0.5), (1, 0.8)])
@@ -114,22 +122,37 @@ def test_a_store_to_an_element_keeps_earlier_stores_in_view(kernhone):
 
 
 def test_many_definitions_share_the_weight_of_four(kernhone):
-    ir = "declare void @g(...)\n" + function("%a = freeze i32 %n", f"call void (...) @g({', '.join(['i32 %a'] * 50)})")
+    ir = "declare void @g(...)\n" + function(
+        "%a = freeze i32 %n", f"call void (...) @g({', '.join(['i32 %a'] * 50)})"
+    )
     assert shares(kernhone, ir, EACH)[1]["freeze"] == approx(0.8)
 
 
 def test_unreachable_blocks_get_vectors_and_count_for_nothing(kernhone):
     live = ("br label %end\nend:", "phi i32 [0, %entry]")
-    dead = (live[0].replace("end:", "dead:"), "%a = add i32 %a, 1", "br label %end\nend:", live[1] + ", [%a, %dead]")
+    dead = (
+        live[0].replace("end:", "dead:"),
+        "%a = add i32 %a, 1",
+        "br label %end\nend:",
+        live[1] + ", [%a, %dead]",
+    )
     assert shares(kernhone, function(*dead)) == shares(kernhone, function(*live))
-    assert shares(kernhone, function(*dead), EACH)[1] == total({"add": 1, "variable": 0.2, "constant": 0.2}, INTEGER)
+    assert shares(kernhone, function(*dead), EACH)[1] == total(
+        {"add": 1, "variable": 0.2, "constant": 0.2}, INTEGER
+    )
 
 
 def test_callers_take_in_their_callees_in_any_order(kernhone):
-    bodies = {"a": "call void @b()\ncall void @b()", "b": "call void @c()", "c": "fence acquire\ncall void @a()"}
+    bodies = {
+        "a": "call void @b()\ncall void @b()",
+        "b": "call void @c()",
+        "c": "fence acquire\ncall void @a()",
+    }
     texts = [f"define void @{name}() {{\n{body}\nret void\n}}\n" for name, body in bodies.items()]
     a, b, c = shares(kernhone, "".join(texts), "--level=function")
     assert (a["ret"], b["ret"], c["ret"]) == approx((1.4, 1.2, 1.2))
     assert (a.get("fence"), b["fence"], c["fence"]) == (None, 0.2, 1)
-    programs = {embed(kernhone, "".join(order)).tobytes() for order in itertools.permutations(texts)}
+    programs = {
+        embed(kernhone, "".join(order)).tobytes() for order in itertools.permutations(texts)
+    }
     assert len(programs) == 1

@@ -52,7 +52,8 @@ TEST(the_module_is_left_as_it_was) {
     char *before = LLVMPrintModuleToString(module);
     for (unsigned choice = 0; choice < 16; choice++) {
         struct kernhone_vectors *vectors = kernhone_embed__module(
-            vocabulary, module, OPTIONS(.mode = choice & 1, .dialect = choice >> 1 & 1, .level = choice >> 2), NULL);
+            vocabulary, module,
+            OPTIONS(.mode = choice & 1, .dialect = choice >> 1 & 1, .level = choice >> 2), NULL);
         assert_int_equal(kernhone_vectors__count(vectors), ((size_t[]){1, 2, 4, 7})[choice >> 2]);
         kernhone_vectors__free(vectors);
     }
@@ -68,16 +69,19 @@ TEST(rows_are_found_by_their_values) {
     LLVMValueRef next = LLVMGetFirstFunction(module), caller = LLVMGetNextFunction(next);
     LLVMBasicBlockRef end = LLVMGetLastBasicBlock(next);
 
-    struct kernhone_vectors *vectors = kernhone_embed__function(vocabulary, next, OPTIONS(.level = KERNHONE_LEVEL_INSTRUCTION), NULL);
+    struct kernhone_vectors *vectors = kernhone_embed__function(
+        vocabulary, next, OPTIONS(.level = KERNHONE_LEVEL_INSTRUCTION), NULL);
     assert_row(kernhone_vectors__find(vectors, LLVMGetLastInstruction(end)), 0.04, 1);
     assert_null(kernhone_vectors__find(vectors, caller));
     kernhone_vectors__free(vectors);
 
-    vectors = kernhone_embed__function(vocabulary, next, OPTIONS(.level = KERNHONE_LEVEL_BLOCK), NULL);
+    vectors =
+        kernhone_embed__function(vocabulary, next, OPTIONS(.level = KERNHONE_LEVEL_BLOCK), NULL);
     assert_row(kernhone_vectors__find(vectors, LLVMBasicBlockAsValue(end)), 0.24, 1);
     kernhone_vectors__free(vectors);
 
-    vectors = kernhone_embed__function(vocabulary, caller, OPTIONS(.level = KERNHONE_LEVEL_FUNCTION), NULL);
+    vectors = kernhone_embed__function(vocabulary, caller,
+                                       OPTIONS(.level = KERNHONE_LEVEL_FUNCTION), NULL);
     assert_int_equal(kernhone_vectors__count(vectors), 1);
     assert_row(kernhone_vectors__find(vectors, caller), 0.2 * 1.24, 1.2);
     kernhone_vectors__free(vectors);
@@ -85,9 +89,11 @@ TEST(rows_are_found_by_their_values) {
 }
 
 TEST(results_outlive_the_ir) {
-    struct kernhone_vectors *vectors = kernhone_embed__buffer(
-        vocabulary, "sample", sample, strlen(sample),
-        OPTIONS(.level = KERNHONE_LEVEL_FUNCTION, .weights = &(struct kernhone_embed_weights){2, 0, 0}), NULL);
+    struct kernhone_vectors *vectors =
+        kernhone_embed__buffer(vocabulary, "sample", sample, strlen(sample),
+                               OPTIONS(.level = KERNHONE_LEVEL_FUNCTION,
+                                       .weights = &(struct kernhone_embed_weights){2, 0, 0}),
+                               NULL);
     assert_int_equal(kernhone_vectors__dimension(vectors), 2);
     assert_row(kernhone_vectors__values(vectors), 2, 2);
     assert_row(kernhone_vectors__values(vectors) + 2, 0, 2);
@@ -114,12 +120,19 @@ TEST(wrong_calls_are_errors) {
     LLVMModuleRef module = parse(sample);
     assert_refused(kernhone_embed__module(NULL, module, NULL, &error), "no vocabulary");
     assert_refused(kernhone_embed__module(vocabulary, NULL, NULL, &error), "no module");
-    assert_refused(kernhone_embed__module(vocabulary, module, &(struct kernhone_embed_options){0}, &error), "size");
-    assert_refused(kernhone_embed__module(vocabulary, module, OPTIONS(.level = 4), &error), "unknown");
-    assert_refused(kernhone_embed__module(vocabulary, module, OPTIONS(.weights = &(struct kernhone_embed_weights){1, NAN, 1}), &error), "weight");
-    assert_refused(kernhone_embed__function(vocabulary, LLVMGetLastFunction(module), NULL, &error), "body");
+    assert_refused(
+        kernhone_embed__module(vocabulary, module, &(struct kernhone_embed_options){0}, &error),
+        "size");
+    assert_refused(kernhone_embed__module(vocabulary, module, OPTIONS(.level = 4), &error),
+                   "unknown");
+    assert_refused(kernhone_embed__module(
+                       vocabulary, module,
+                       OPTIONS(.weights = &(struct kernhone_embed_weights){1, NAN, 1}), &error),
+                   "weight");
+    assert_refused(kernhone_embed__function(vocabulary, LLVMGetLastFunction(module), NULL, &error),
+                   "body");
     assert_refused(kernhone_embed__file(vocabulary, "absent.ll", NULL, &error), "absent.ll");
-    assert_refused(kernhone_embed__buffer(vocabulary, "cut", sample, 60, NULL, &error), "cut:2:");
+    assert_refused(kernhone_embed__buffer(vocabulary, "cut", sample, 50, NULL, &error), "cut:2:");
     assert_null(kernhone_vocabulary__open("absent.txt", NULL));
     dispose(module);
 }
@@ -129,11 +142,13 @@ TEST(a_newer_caller_works_until_it_sets_a_newer_option) {
         struct kernhone_embed_options known;
         size_t newer;
     } options = {.known.size = sizeof options};
-    struct kernhone_vectors *vectors = kernhone_embed__file(vocabulary, "every_opcode.ll", &options.known, NULL);
+    struct kernhone_vectors *vectors =
+        kernhone_embed__file(vocabulary, "every_opcode.ll", &options.known, NULL);
     assert_row(kernhone_vectors__values(vectors), 1, 2);
     kernhone_vectors__free(vectors);
     options.newer = 1;
-    assert_refused(kernhone_embed__file(vocabulary, "every_opcode.ll", &options.known, &error), "this version");
+    assert_refused(kernhone_embed__file(vocabulary, "every_opcode.ll", &options.known, &error),
+                   "this version");
 }
 
 TEST(entries_of_any_name_can_be_looked_up) {
@@ -152,7 +167,8 @@ struct errand {
 
 static void *run_errand(void *context) {
     struct errand *errand = context;
-    errand->vectors = kernhone_embed__file(errand->vocabulary, "cases/lexer-O0.ll", &errand->options, NULL);
+    errand->vectors =
+        kernhone_embed__file(errand->vocabulary, "cases/lexer-O0.ll", &errand->options, NULL);
     return NULL;
 }
 
@@ -169,7 +185,8 @@ TEST(threads_with_different_settings_do_not_disturb_each_other) {
     for (unsigned at = 0; at < THREADS; at++) {
         struct errand alone = errands[at];
         run_errand(&alone);
-        assert_memory_equal(kernhone_vectors__values(errands[at].vectors), kernhone_vectors__values(alone.vectors),
+        assert_memory_equal(kernhone_vectors__values(errands[at].vectors),
+                            kernhone_vectors__values(alone.vectors),
                             kernhone_vocabulary__dimension(shipped) * sizeof(double));
         kernhone_vectors__free(errands[at].vectors);
         kernhone_vectors__free(alone.vectors);

@@ -1,4 +1,4 @@
-"""The ir2vec dialect. cases/ holds IR, and what IR2Vec gives for it with its 75-value vocabulary."""
+"""The ir2vec dialect. cases/ holds IR, and IR2Vec's output with its 75-value vocabulary."""
 
 import subprocess
 
@@ -56,7 +56,11 @@ def test_calls_are_swept_in_the_order_of_the_module(kernhone):
 
 @pytest.mark.parametrize("body", ["", "{ ret void }"])
 def test_a_callback_counts_as_a_call(kernhone, tmp_path, body):
-    broker = f"define void @spawn(ptr, ptr) !callback !0 {body}" if body else "declare !callback !0 void @spawn(ptr, ptr)"
+    broker = (
+        f"define void @spawn(ptr, ptr) !callback !0 {body}"
+        if body
+        else "declare !callback !0 void @spawn(ptr, ptr)"
+    )
     ir = f"""define void @f() {{
       call void @spawn(ptr @ignored, ptr @work)
       ret void
@@ -83,15 +87,40 @@ def test_a_phi_gives_way_when_its_other_block_is_unreachable(kernhone):
       load i32, ptr %x
       ret void
     }}"""
-    dead = template.format("dead:\nbr label %end\nend:\n%y = phi ptr [%x, %entry], [null, %dead]", "%y")
+    dead = template.format(
+        "dead:\nbr label %end\nend:\n%y = phi ptr [%x, %entry], [null, %dead]", "%y"
+    )
     clean = template.format("end:", "%x")
-    np.testing.assert_allclose(embed(kernhone, dead, DIALECT), embed(kernhone, clean, DIALECT), atol=1e-14)
+    np.testing.assert_allclose(
+        embed(kernhone, dead, DIALECT), embed(kernhone, clean, DIALECT), atol=1e-14
+    )
+
+
+def test_two_stores_of_a_pointer_to_itself_with_their_uses_interleaved(kernhone):
+    ir = """define void @f() {
+    entry:
+      %x = alloca ptr
+      br label %end
+    dead:
+      br label %end
+    end:
+      %y = phi ptr [%x, %entry], [null, %dead]
+      store ptr %y, ptr %x
+      store ptr %x, ptr %y
+      ret void
+    }"""
+    # The uses of %x end up as first, second, second, first. So it is the second store that is
+    # counted, with the first in both of its operands.
+    assert shares(kernhone, ir, DIALECT)[0]["store"] == approx(1.4)
 
 
 def interpreter(case_count):
     """Each case's store is reached by all the others'."""
     cases = " ".join(f"i32 {at}, label %b{at}" for at in range(case_count))
-    blocks = "".join(f"b{at}:\nstore i32 1, ptr %x\nbr i1 %c, label %loop, label %end\n" for at in range(case_count))
+    blocks = "".join(
+        f"b{at}:\nstore i32 1, ptr %x\nbr i1 %c, label %loop, label %end\n"
+        for at in range(case_count)
+    )
     return f"""define void @f(i1 %c, i32 %n) {{
       %x = alloca i32
       br label %loop
@@ -104,8 +133,8 @@ def interpreter(case_count):
 
 @pytest.mark.parametrize(("count", "each"), [(3, 1.2 / 0.6), (6, 0), (100, 1.2 / -18.8)])
 def test_cycles_that_are_damped_singular_and_divergent(kernhone, tmp_path, count, each):
-    # A store's own 1.27 is cut to 1.2, so each is x = 1.2 + 0.2 (count - 1) x. Six have no solution,
-    # and get that of least squares.
+    # A store's own 1.27 is cut to 1.2, so each is x = 1.2 + 0.2 (count - 1) x. Six have no
+    # solution, and get that of least squares.
     vocabulary = write_vocabulary(tmp_path / "store.txt", {"store": [1.27]})
     rows = embed(kernhone, interpreter(count), DIALECT, f"--vocabulary={vocabulary}")
     assert rows[0, 0] == approx(count * each, abs=1e-9)

@@ -20,7 +20,9 @@ def vocabulary(tmp_path):
     return f"--vocabulary={write_vocabulary(tmp_path / 'random.txt', VECTORS)}"
 
 
-@pytest.mark.parametrize(("dialect", "rules"), [("default", reference.default_rows), ("ir2vec", reference.ir2vec_rows)])
+@pytest.mark.parametrize(
+    ("dialect", "rules"), [("default", reference.default_rows), ("ir2vec", reference.ir2vec_rows)]
+)
 def test_instructions_follow_the_rules(kernhone, vocabulary, dialect, rules):
     rows = embed(kernhone, MODULE, vocabulary, "--level=instruction", f"--dialect={dialect}")
     ends = np.cumsum([len(function.instructions) for function in FUNCTIONS])
@@ -32,7 +34,9 @@ def test_instructions_follow_the_rules(kernhone, vocabulary, dialect, rules):
     assert compared >= 55
 
 
-@pytest.mark.parametrize("flags", [[], ["--dialect=ir2vec"], ["--mode=symbolic"], ["--argument-weight=-0.9"]])
+@pytest.mark.parametrize(
+    "flags", [[], ["--dialect=ir2vec"], ["--mode=symbolic"], ["--argument-weight=-0.9"]]
+)
 def test_a_function_is_the_sum_of_its_blocks(kernhone, vocabulary, flags):
     """The two levels are computed in opposite directions."""
     blocks = embed(kernhone, MODULE, vocabulary, "--level=block", *flags)
@@ -41,16 +45,29 @@ def test_a_function_is_the_sum_of_its_blocks(kernhone, vocabulary, flags):
     np.testing.assert_allclose(functions, np.add.reduceat(blocks, starts), atol=1e-9)
 
 
-def test_the_order_of_blocks_and_so_of_uses_does_not_matter(kernhone, vocabulary):
+def test_the_order_of_blocks_does_not_matter(kernhone, vocabulary):
     def shuffled(function):
         rest = range(1, len(function.successors))
         return function.text([0, *random.Random(1).sample(rest, len(rest))])
 
     other = module_text(map(shuffled, FUNCTIONS))
-    for dialect, same in (("default", True), ("ir2vec", False)):
-        flags = (vocabulary, "--level=function", f"--dialect={dialect}")
-        rows = [embed(kernhone, text, *flags) for text in (MODULE, other)]
-        assert np.allclose(*rows, rtol=0, atol=1e-10) == same
+    rows = [embed(kernhone, text, vocabulary, "--level=function") for text in (MODULE, other)]
+    np.testing.assert_allclose(*rows, rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize(("dialect", "same"), [("default", True), ("ir2vec", False)])
+def test_the_order_of_uses_matters_only_to_ir2vec(kernhone, dialect, same):
+    start = """define void @f() {
+      %x = alloca i32
+      store i32 1, ptr %x
+      store float 1.0, ptr %x
+      ret void
+    """
+    rows = [
+        embed(kernhone, start + end, f"--dialect={dialect}")
+        for end in ("}", "uselistorder ptr %x, {1, 0}\n}")
+    ]
+    assert np.array_equal(*rows) == same
 
 
 @pytest.mark.parametrize("dialect", ["default", "ir2vec"])

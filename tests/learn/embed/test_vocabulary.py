@@ -38,8 +38,14 @@ def test_files_as_users_save_them(kernhone, tmp_path, text):
     ("text", "message"),
     [
         ("# nothing\n", "words.txt has no entries"),
-        ("kernhone-vocabulary 2\nret:[1]", "words.txt:1: this Kernhone reads vocabularies of version 1"),
-        ("ret:[1, 2]\n\nadd:[1]", "words.txt:3: add has 1 values, but the entries before it have 2"),
+        (
+            "kernhone-vocabulary 2\nret:[1]",
+            "words.txt:1: this Kernhone reads vocabularies of version 1",
+        ),
+        (
+            "ret:[1, 2]\n\nadd:[1]",
+            "words.txt:3: add has 1 values, but the entries before it have 2",
+        ),
         ("ret:[1]\nret:[2]", "words.txt:2: ret is given twice"),
         ("ret:[1, nan]", "words.txt:1: expected a finite number, not 'nan'"),
         ("ret:[1e999]", "expected a finite number"),
@@ -67,12 +73,21 @@ def test_fuzz(tmp_path):
     flags = ("-g1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all")
     definitions = ("-D_GNU_SOURCE", f'-DSHIPPED_VOCABULARY_PATH="{SHIPPED}"')
     includes = (f"-I{ROOT / 'src'}", f"-I{ROOT / 'include'}")
-    subprocess.run(["clang-22", *flags, *definitions, *includes, *sources, "-o", tmp_path / "fuzzer"], check=True)
+    subprocess.run(
+        ["clang-22", *flags, *definitions, *includes, *sources, "-o", tmp_path / "fuzzer"],
+        check=True,
+    )
     (tmp_path / "corpus").mkdir()
     (tmp_path / "corpus/sample").write_text(SAMPLE)
     seconds = os.environ.get("KERNHONE_FUZZ_SECONDS")
     length = [f"-max_total_time={seconds}"] if seconds else ["-runs=10000", "-seed=1"]
-    done = subprocess.run(["./fuzzer", "-max_len=10000", *length, "corpus"], cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    done = subprocess.run(
+        ["./fuzzer", "-max_len=10000", *length, "corpus"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
     assert done.returncode == 0, done.stderr[-6000:]
     print(*(line for line in done.stderr.splitlines() if "DONE" in line))
 
@@ -92,13 +107,26 @@ def test_training_learns_what_it_was_not_shown(kernhone, tmp_path):
     assert (header, list(entries)) == ("kernhone-vocabulary 1", NAMES)
     vectors = {name: np.array(row.strip("[]").split(","), float) for name, row in entries.items()}
     assert [np.linalg.norm(row) for row in vectors.values()] == approx([1] * len(NAMES), abs=1e-4)
-    assert embed(kernhone, RETURN, "--vocabulary=words.txt")[0] == approx(vectors["ret"] + vectors["voidTy"] / 2)
+    assert embed(kernhone, RETURN, "--vocabulary=words.txt")[0] == approx(
+        vectors["ret"] + vectors["voidTy"] / 2
+    )
+
+
+def test_own_axes_hold_the_counts(kernhone):
+    train(kernhone, *CORPUS, "--epochs=1", "--own-axes", "--output=words.txt")
+    assert len(NAMES) == 145  # as the help says
+    counts = [{"ret": 1, "voidTy": 0.5}.get(name, 0) for name in NAMES]
+    assert embed(kernhone, RETURN, "--vocabulary=words.txt")[0, 24:] / 0.6 == approx(counts)
+    assert embed(kernhone, RETURN)[0, 155:] / 0.6 == approx(counts)
 
 
 def test_triplets_are_counted(kernhone, tmp_path):
     # add: type, next and two arguments. ret: type, argument and definition.
     (tmp_path / "f.ll").write_text("define i32 @f(i32 %a) {\n%b = add i32 %a, 1\nret i32 %b\n}")
-    assert "# Corpus: 4 instructions, 14 triplets, 7 distinct\n" in train(kernhone, "f.ll", "f.ll").stdout
+    assert (
+        "# Corpus: 4 instructions, 14 triplets, 7 distinct\n"
+        in train(kernhone, "f.ll", "f.ll").stdout
+    )
 
 
 def test_training_depends_on_the_seed_alone(kernhone):
@@ -110,7 +138,10 @@ def test_training_depends_on_the_seed_alone(kernhone):
 def test_training_on_part_of_the_corpus_is_refused(kernhone, tmp_path):
     (tmp_path / "none.ll").write_text("declare void @f()")
     assert "no function" in train(kernhone, "none.ll", "--output=words.txt", status=125).stderr
-    assert "1 of the 2 files" in train(kernhone, CORPUS[0], "absent.ll", "--output=words.txt", status=125).stderr
+    assert (
+        "1 of the 2 files"
+        in train(kernhone, CORPUS[0], "absent.ll", "--output=words.txt", status=125).stderr
+    )
     assert not (tmp_path / "words.txt").exists()
 
 

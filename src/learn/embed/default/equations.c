@@ -46,10 +46,8 @@ bool default_equations(struct equations *equations, struct body *body,
     const uint32_t *contents = NULL;
     if (encoding->follows_flow && !(contents = memory_contents(equations, body, arena)))
         return FAIL_NO_MEMORY(error);
-    for (uint32_t at = 0; at < body->instruction_count; at++) {
-        if (body->instructions[at].opcode == LLVMPHI && body_is_reachable(body, at))
-            body_prune_phi(body, at);
+    body_prune_phis(body);
+    for (uint32_t at = 0; at < body->instruction_count; at++)
         add_instruction(equations, body, at, encoding, contents ? contents[at] : NONE);
-    }
     return true;
 }

@@ -27,13 +27,9 @@ static struct place *new_place(struct finder *finder) {
     return place;
 }
 
-static bool derives_address(unsigned opcode) {
-    return opcode == LLVMGetElementPtr || opcode == LLVMBitCast || opcode == LLVMAddrSpaceCast;
-}
-
 static struct address outsider_address(struct finder *finder, LLVMValueRef value) {
     struct address address = {.is_base = true};
-    for (; LLVMIsAConstantExpr(value) && derives_address(LLVMGetConstOpcode(value));
+    for (; LLVMIsAConstantExpr(value) && opcode_derives_address(LLVMGetConstOpcode(value));
          value = LLVMGetOperand(value, 0))
         address.is_base &= LLVMGetConstOpcode(value) != LLVMGetElementPtr;
     address.place = map_get(&finder->of_outsider, (uintptr_t)value);
@@ -54,7 +50,7 @@ static void visit(struct finder *finder, const struct body *body, uint32_t at,
     const struct instruction *instruction = &body->instructions[at];
     uint8_t opcode = instruction->opcode;
     bool is_pointer = instruction->type == TYPE_POINTER;
-    bool derives = is_pointer && derives_address(opcode);
+    bool derives = is_pointer && opcode_derives_address(opcode);
     if (!derives && opcode != LLVMLoad && !opcode_writes(opcode)) return;
 
     struct address address =

@@ -1,7 +1,5 @@
 #include "learn/embed/ir2vec/writers.h"
 
-#include <string.h>
-
 struct finder {
     struct body *body;
     struct writers *writers;
@@ -41,19 +39,32 @@ static const struct operand *only_value(const struct finder *finder, uint32_t ph
     return only;
 }
 
+static bool fold_phis_of(struct finder *finder, const struct block *block) {
+    struct body *body = finder->body;
+    if (!finder->replacement) {
+        finder->replacement =
+            ARENA_NEW(finder->arena, const struct operand *, body->instruction_count);
+        if (!finder->replacement) return false;
+        body_prune_phis(body);
+    }
+    for (uint32_t at = block->first; at < block->end && body->instructions[at].opcode == LLVMPHI;
+         at++) {
+        if (finder->replacement[at] || !(finder->replacement[at] = only_value(finder, at)))
+            continue;
+        finder->writers->killed[at] = true;
+        if (!ARRAY_PUSH(&finder->folded, at)) return false;
+    }
+    return true;
+}
+
+// One phi may be left with a single value only once another has given way, so the order counts.
 static bool fold_phis(struct finder *finder) {
     struct body *body = finder->body;
-    for (uint32_t at = 0; at < body->instruction_count; at++) {
-        if (body->instructions[at].opcode != LLVMPHI || !body_is_reachable(body, at) ||
-            !body_prune_phi(body, at))
-            continue;
-        if (!finder->replacement)
-            finder->replacement =
-                ARENA_NEW(finder->arena, const struct operand *, body->instruction_count);
-        if (!finder->replacement) return false;
-        finder->replacement[at] = only_value(finder, at);
-        finder->writers->killed[at] = finder->replacement[at];
-        if (finder->replacement[at] && !ARRAY_PUSH(&finder->folded, at)) return false;
+    for (uint32_t dead = 0; dead < body->block_count; dead++) {
+        if (body->blocks[dead].reachable) continue;
+        EACH_EDGE (edge, &body->successors, dead)
+            if (body->blocks[edge->to].reachable && !fold_phis_of(finder, &body->blocks[edge->to]))
+                return false;
     }
     if (finder->folded.count)
         ARRAY_EACH (operand, &body->operands) *operand = *replaced(finder, operand);
@@ -137,21 +148,23 @@ static void kill_address(const struct body *body, uint32_t write, bool *killed) 
         killed[at] = true;
 }
 
-// Of the writes to one address in one block, only the first in the use list survives.
+// Going backwards through an address's use list, each write kills those before it in its block.
 static bool list_kills(struct finder *finder) {
     const struct body *body = finder->body;
-    struct edge *survivors = ARENA_NEW(finder->arena, struct edge, body->block_count);
-    if (!survivors) return false;
-    memset(survivors, 0xff, body->block_count * sizeof *survivors);
-    for (uint32_t address = 0; address < body->instruction_count; address++)
-        EACH_EDGE (access, &finder->accesses, address) {
-            const struct instruction *write = &body->instructions[access->to];
-            if (!opcode_writes(write->opcode)) continue;
-            kill_address(body, access->to, finder->writers->killed);
-            if (survivors[write->block].from != address) survivors[write->block] = *access;
-            if (survivors[write->block].to != access->to)
-                finder->writers->killed[access->to] = true;
-        }
+    const struct graph *accesses = &finder->accesses;
+    uint32_t *survivor = none_array(finder->arena, body->block_count);
+    bool *seen = ARENA_NEW(finder->arena, bool, body->instruction_count);
+    if (!survivor || !seen) return false;
+    for (uint32_t at = accesses->first[accesses->node_count]; at--;) {
+        uint32_t address = accesses->edges[at].from, write = accesses->edges[at].to;
+        if (!opcode_writes(body->instructions[write].opcode) || seen[write]) continue;
+        seen[write] = true;
+        kill_address(body, write, finder->writers->killed);
+        uint32_t *last = &survivor[body->instructions[write].block];
+        if (*last != NONE && address_of(body, *last) == address)
+            finder->writers->killed[*last] = true;
+        *last = write;
+    }
     return true;
 }
 

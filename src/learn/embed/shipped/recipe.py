@@ -17,6 +17,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 LEVELS = ("-O0", "-O2", "-Oz", "-O1", "-O3", "-Os")
+SETTINGS = ("--dimension=155", "--own-axes")  # 300 values in all
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ def main() -> None:
 
     corpus = build_corpus(options.work.resolve(), options.clang, options.jobs)
     train = ["train", "vocabulary", f"--jobs={options.jobs}", f"--output={options.output}"]
-    subprocess.run([options.kernhone, *train, *corpus], check=True)
+    subprocess.run([options.kernhone, *train, *SETTINGS, *corpus], check=True)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,10 @@
 #include "learn/embed/reader.h"
 #include "learn/embed/vocabulary.h"
 
+// The two parts of a vector with its own axis. Together they have length 1.
+#define LEARNED_LENGTH 0.8
+#define OWN_LENGTH 0.6
+
 static void count(struct corpus *corpus, uint8_t head, size_t relation, uint8_t tail) {
     if (head != tail || relation != RELATION_TRAIT) corpus->counts[head][relation][tail] += !!tail;
 }
@@ -68,7 +72,7 @@ struct triplet *corpus_list(const struct corpus *corpus, size_t *count, struct e
             for (uint32_t tail = 0; tail < ENTITY_COUNT; tail++) {
                 struct triplet triplet = {head, relation, tail,
                                           corpus->counts[head][relation][tail]};
-                if (triplet.count) listed = listed && ARRAY_PUSH(&list, triplet);
+                if (triplet.count) listed &= ARRAY_PUSH(&list, triplet);
             }
     *count = list.count;
     if (listed) return list.items;
@@ -110,22 +114,29 @@ static void summarise(const struct facts *facts, const struct transe_settings *s
     text_add(summary, "\n");
 }
 
-static void write_file(const double *rows, size_t dimension, const char *summary,
+static void write_own_axes(size_t entity, struct text *file) {
+    for (size_t axis = 0; axis < ENTITY_COUNT; axis++)
+        if (entity_names[axis]) text_format(file, ",%g", axis == entity ? OWN_LENGTH : 0);
+}
+
+static void write_file(const double *rows, size_t dimension, bool own_axes, const char *summary,
                        struct text *file) {
+    double length = own_axes ? LEARNED_LENGTH : 1;
     text_format(file, VOCABULARY_MAGIC " %d\n", VOCABULARY_VERSION);
-    for (size_t length; (length = strcspn(summary, "\n")) && summary[length]; summary += length + 1)
-        text_format(file, "# %.*s\n", (int)length, summary);
+    for (size_t end; (end = strcspn(summary, "\n")) && summary[end]; summary += end + 1)
+        text_format(file, "# %.*s\n", (int)end, summary);
     for (size_t entity = 0; entity < ENTITY_COUNT; entity++) {
         if (!entity_names[entity]) continue;
         text_format(file, "%s:[", entity_names[entity]);
         for (size_t at = 0; at < dimension; at++)
-            text_format(file, "%s%.5f", at ? "," : "", rows[entity * dimension + at]);
+            text_format(file, "%s%.5f", at ? "," : "", length * rows[entity * dimension + at]);
+        if (own_axes) write_own_axes(entity, file);
         text_add(file, "]\n");
     }
 }
 
 bool corpus_train(const struct corpus *corpus, const struct transe_settings *settings,
-                  struct text *file, struct text *summary, struct error *error) {
+                  bool own_axes, struct text *file, struct text *summary, struct error *error) {
     struct facts facts = {.entity_count = ENTITY_COUNT, .relation_count = RELATION_COUNT};
     struct triplet *triplets = corpus_list(corpus, &facts.count, error);
     facts.triplets = triplets;
@@ -137,7 +148,9 @@ bool corpus_train(const struct corpus *corpus, const struct transe_settings *set
     bool trained = rows;
     if (trained) {
         summarise(&facts, settings, &score, summary);
-        write_file(rows, settings->dimension, text_string(summary), file);
+        if (own_axes)
+            text_add(summary, "After the learned values, each entity has an axis of its own\n");
+        write_file(rows, settings->dimension, own_axes, text_string(summary), file);
     }
     free(rows);
     free(triplets);

@@ -30,7 +30,10 @@ struct triplet *corpus_list(const struct corpus *corpus, size_t *count, struct e
 
 // Trains, and appends a vocabulary file that has every entity. `summary` gets a few lines on the
 // corpus, the settings and the score, which the file has as comments too.
+//
+// TransE puts the entities near a few directions, so their sums lose which entity was which. With
+// `own_axes`, each vector also gets a value for every entity, which is zero but for its own.
 bool corpus_train(const struct corpus *corpus, const struct transe_settings *settings,
-                  struct text *file, struct text *summary, struct error *error);
+                  bool own_axes, struct text *file, struct text *summary, struct error *error);
 
 #endif
