@@ -5,9 +5,9 @@
 //     struct kernhone_vectors *vectors = kernhone_embed__module(vocabulary, module, NULL, &error);
 //     const double *program = kernhone_vectors__values(vectors);
 //
-// Nothing here changes the caller's IR (a lazily read body is loaded), keeps global state, prints or exits. Threads may share a
-// vocabulary and results; as always with LLVM, a context belongs to one thread at a time. Link with
-// -lkernhone-embed.
+// Nothing here changes the caller's IR (a lazily read body is loaded), keeps global state, prints
+// or exits. Threads may share a vocabulary and results; as always with LLVM, a context belongs to
+// one thread at a time. Link with -lkernhone-embed.
 #ifndef KERNHONE_EMBED_H
 #define KERNHONE_EMBED_H
 

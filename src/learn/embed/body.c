@@ -234,7 +234,8 @@ static bool read_call(struct body *body, uint32_t at) {
 
     for (uint32_t position = 0; position < call->operand_count; position++) {
         const struct operand *operand = &operands[position];
-        if (!is_definition(operand) || (operand != callee && !calls_back(callee->value, position))) continue;
+        if (!is_definition(operand) || (operand != callee && !calls_back(callee->value, position)))
+            continue;
         if (!ARRAY_PUSH(&body->callees, operand->value)) return false;
     }
     return true;

@@ -229,7 +229,8 @@ static void answer(struct solver *solver, uint32_t user) {
     uint32_t block = solver->body->instructions[user].block;
     const struct spot *spot = spot_of(solver, block);
     use_everywhere_sources(solver, user, spot->place);
-    for (uint32_t at = spot->arrival; at < solver->arrivals.count; at = solver->arrivals.items[at].earlier)
+    for (uint32_t at = spot->arrival; at < solver->arrivals.count;
+         at = solver->arrivals.items[at].earlier)
         use(solver, user, solver->spots[solver->arrivals.items[at].source].first);
     for (uint32_t at = 0; at < solver->doubtful_count; at++) {
         uint32_t source = solver->doubtful[at];
