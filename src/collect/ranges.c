@@ -1,26 +1,36 @@
 #include "collect/ranges.h"
 
-#include <pthread.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
 // A program that opens ranges and never closes them must not make us grow: the oldest are dropped.
 enum { MOST_OPEN_RANGES = 4096, MOST_DESCRIBED = 16 };
 
+// It stays the same across fork, so a child closes the ranges that it inherited.
 static uint64_t this_thread(void) {
-    return (uint64_t)pthread_self();
+    static _Thread_local pid_t id;
+    if (!id) id = gettid();
+    return (uint64_t)id;
 }
 
-static void close_range(struct ranges *ranges, size_t at) {
-    struct open_range *range = &ranges->open.items[at];
-    free(range->name);
+uint64_t ranges_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static struct open_range take_range(struct ranges *ranges, size_t at) {
+    struct open_range *range = &ranges->open.items[at], closed = *range;
     memmove(range, range + 1, (--ranges->open.count - at) * sizeof *range);
+    return closed;
 }
 
 static uint64_t open_range(struct ranges *ranges, uint64_t thread, const char *name) {
-    if (ranges->open.count == MOST_OPEN_RANGES) close_range(ranges, 0);
-    struct open_range range = {++ranges->last_id, thread, strdup(name ? name : "")};
+    if (ranges->open.count == MOST_OPEN_RANGES) free(take_range(ranges, 0).name);
+    struct open_range range = {++ranges->last_id, thread, ranges_now(), strdup(name ? name : "")};
     if (!range.name || !ARRAY_PUSH(&ranges->open, range)) free(range.name);
     return range.id;
 }
@@ -36,10 +46,10 @@ int ranges_push(struct ranges *ranges, const char *name) {
     return depth_of_thread(ranges) - 1;
 }
 
-int ranges_pop(struct ranges *ranges) {
+int ranges_pop(struct ranges *ranges, struct open_range *closed) {
     for (size_t at = ranges->open.count; at--;) {
         if (ranges->open.items[at].thread != this_thread()) continue;
-        close_range(ranges, at);
+        *closed = take_range(ranges, at);
         return depth_of_thread(ranges);
     }
     return -1;
@@ -49,10 +59,10 @@ uint64_t ranges_start(struct ranges *ranges, const char *name) {
     return open_range(ranges, 0, name);
 }
 
-void ranges_end(struct ranges *ranges, uint64_t id) {
+void ranges_end(struct ranges *ranges, uint64_t id, struct open_range *closed) {
     for (size_t at = ranges->open.count; at--;)
         if (ranges->open.items[at].id == id && !ranges->open.items[at].thread)
-            close_range(ranges, at);
+            *closed = take_range(ranges, at);
 }
 
 bool ranges_contain(const struct ranges *ranges, const char *name) {

@@ -10,6 +10,7 @@
 struct open_range {
     uint64_t id;
     uint64_t thread; // that pushed it; 0 for a started range
+    uint64_t start;  // as ranges_now gives it
     char *name;
 };
 
@@ -18,10 +19,14 @@ struct ranges {
     uint64_t last_id;
 };
 
+// Nanoseconds of CLOCK_REALTIME, which is what GPUs' times are given in.
+uint64_t ranges_now(void);
+
+// A range that is closed is moved to `*closed`, and the caller frees its name.
 int ranges_push(struct ranges *ranges, const char *name);
-int ranges_pop(struct ranges *ranges);
+int ranges_pop(struct ranges *ranges, struct open_range *closed);
 uint64_t ranges_start(struct ranges *ranges, const char *name);
-void ranges_end(struct ranges *ranges, uint64_t id);
+void ranges_end(struct ranges *ranges, uint64_t id, struct open_range *closed);
 
 // Whether a range of this name is open, on any thread. Frameworks launch on worker threads what the
 // user's thread has asked for inside a range: PyTorch's backward pass is one case.

@@ -134,6 +134,11 @@ static struct known_kernel *find_kernel(struct recorder *recorder, uint64_t id,
     return kernel;
 }
 
+static void count_open(struct recorder *recorder, bool one_more) {
+    if (one_more || recorder->open_launches) recorder->open_launches += one_more ? 1 : -1;
+    spool_set_launches_open(recorder_spool(recorder), recorder->open_launches);
+}
+
 bool recorder_begin_launch(struct recorder *recorder, const struct launch_start *start,
                            struct launch *launch) {
     *launch = (struct launch){0};
@@ -146,17 +151,19 @@ bool recorder_begin_launch(struct recorder *recorder, const struct launch_start 
     recorder_lock(recorder);
     record->number = recorder->launches++;
     struct known_kernel *kernel = find_kernel(recorder, record->kernel, start);
-    bool selected = kernel && kernel->wanted && !start->library_unwanted && !recorder->paused &&
-                    (!recorder->range || ranges_contain(&recorder->ranges, recorder->range));
+    const struct moment *then = start->moment;
+    bool selected = kernel && kernel->wanted && !start->library_unwanted &&
+                    (then ? then->admits : recorder_admits(recorder));
     if (selected) {
         record->kernel_number = kernel->launches++;
         selected = filter_wants_launch(&recorder->filter, kernel->name, record->kernel_number) &&
                    !recorder_spool(recorder)->header.write_errno;
     }
     if (selected) {
-        launch->ranges = ranges_describe(&recorder->ranges);
-        recorder->open_launches++;
-        spool_set_launches_open(recorder_spool(recorder), true);
+        launch->ranges = !then          ? ranges_describe(&recorder->ranges)
+                         : then->ranges ? strdup(then->ranges)
+                                        : NULL;
+        count_open(recorder, true);
     }
     recorder_unlock(recorder);
     return selected;
@@ -165,8 +172,22 @@ bool recorder_begin_launch(struct recorder *recorder, const struct launch_start 
 void recorder_close_launch(struct recorder *recorder, struct launch *launch) {
     free(launch->ranges);
     launch->ranges = NULL;
-    if (recorder->open_launches && --recorder->open_launches == 0)
-        spool_set_launches_open(recorder_spool(recorder), false);
+    count_open(recorder, false);
+}
+
+void recorder_hold(struct recorder *recorder, bool holding) {
+    if (!recorder) return;
+    recorder_lock(recorder);
+    count_open(recorder, holding);
+    recorder_unlock(recorder);
+}
+
+void recorder_write(struct recorder *recorder, enum record_type type, const void *fixed,
+                    size_t size, const char *const *strings) {
+    if (!recorder) return;
+    recorder_lock(recorder);
+    spool_append(recorder_spool(recorder), type, fixed, size, strings);
+    recorder_unlock(recorder);
 }
 
 // Writing a thing twice does no harm, so running out of memory here does none.
@@ -198,6 +219,11 @@ void recorder_uncounted(struct recorder *recorder, const struct launch *launch, 
     if (recorder) write_note(recorder, RECORD_UNCOUNTED, launch->record.kernel, what);
 }
 
+void recorder_remark(struct recorder *recorder, const char *text) {
+    if (recorder)
+        recorder_define(recorder, RECORD_REMARK, hash_string(0, text), NULL, 0, STRINGS(text));
+}
+
 uint64_t recorder_code(struct recorder *recorder, const void *bytes, size_t size) {
     if (!recorder) return 0;
     uint64_t id = hash_bytes(0, bytes, size);
@@ -223,42 +249,4 @@ void recorder_fault(struct recorder *recorder, const char *format, ...) {
         spool_append(recorder_spool(recorder), RECORD_FAULT, NULL, 0, STRINGS(message));
     recorder_unlock(recorder);
     if (length >= 0) free(message);
-}
-
-int recorder_push_range(struct recorder *recorder, const char *name) {
-    if (!recorder) return 0;
-    recorder_lock(recorder);
-    int depth = ranges_push(&recorder->ranges, name);
-    recorder_unlock(recorder);
-    return depth;
-}
-
-int recorder_pop_range(struct recorder *recorder) {
-    if (!recorder) return 0;
-    recorder_lock(recorder);
-    int depth = ranges_pop(&recorder->ranges);
-    recorder_unlock(recorder);
-    return depth;
-}
-
-uint64_t recorder_start_range(struct recorder *recorder, const char *name) {
-    if (!recorder) return 0;
-    recorder_lock(recorder);
-    uint64_t id = ranges_start(&recorder->ranges, name);
-    recorder_unlock(recorder);
-    return id;
-}
-
-void recorder_end_range(struct recorder *recorder, uint64_t id) {
-    if (!recorder) return;
-    recorder_lock(recorder);
-    ranges_end(&recorder->ranges, id);
-    recorder_unlock(recorder);
-}
-
-void recorder_set_paused(struct recorder *recorder, bool paused) {
-    if (!recorder) return;
-    recorder_lock(recorder);
-    recorder->paused = paused && recorder->honours_pause;
-    recorder_unlock(recorder);
 }

@@ -32,12 +32,25 @@ bool recorder_has_scope(const struct recorder *recorder);
 // The thread blocks to count, which is for the collector alone to apply. NULL for all.
 const struct block_filter *recorder_block_filter(const struct recorder *recorder);
 
+// The open ranges and the pause at one moment, for a collector that hears of launches only later.
+struct moment {
+    char *ranges; // to be freed
+    bool admits;  // --range and --start-paused let work through
+};
+
+struct moment recorder_moment(struct recorder *recorder);
+// A number that changes whenever the moment may have. It is 0 until the first range or pause.
+uint64_t recorder_epoch(const struct recorder *recorder);
+// Calls `listener`, with no lock held, when the epoch first leaves 0; at once if it has.
+void recorder_on_first_epoch(struct recorder *recorder, void (*listener)(void));
+
 // What the collector knows of a launch before it runs.
 struct launch_start {
     const char *symbol; // the kernel's mangled name
     const char *arch, *device;
     uint32_t grid[3], block[3];
-    bool library_unwanted; // as recorder_wants_library said when its module was loaded
+    const struct moment *moment; // when it was launched; NULL for now
+    bool library_unwanted;       // as recorder_wants_library said when its module was loaded
 };
 
 // A launch that was selected, until its counts are known.
@@ -47,7 +60,7 @@ struct launch {
 };
 
 // Numbers a launch; call it for every one, on the thread that launches. If the filters select it,
-// the result is true and one of the next three functions must follow, from any thread.
+// the result is true and one of the next four functions must follow, from any thread.
 bool recorder_begin_launch(struct recorder *recorder, const struct launch_start *start,
                            struct launch *launch);
 // Records the sites that made requests. Each site may appear once. It reorders `counts`.
@@ -63,6 +76,9 @@ struct results {
 };
 void recorder_end_with(struct recorder *recorder, struct launch *launch,
                        const struct results *results);
+// For `source`: the kernel is `function` in the code that recorder_code saved, machine code or IR.
+void recorder_end_with_code(struct recorder *recorder, struct launch *launch, uint64_t code,
+                            const char *function);
 // Lists the kernel as unprobed, with the reason.
 void recorder_abandon_launch(struct recorder *recorder, struct launch *launch, const char *reason);
 
@@ -101,10 +117,17 @@ uint64_t recorder_block(struct recorder *recorder, const struct launch *launch,
 bool recorder_log_requests(struct recorder *recorder, const struct launch *launch,
                            const struct logged_request *requests, size_t count);
 
-// Saves a code object that has a line table, and gives its id; 0 if it could not be saved.
+// Saves a code object, and gives its id; 0 if it could not be saved.
 uint64_t recorder_code(struct recorder *recorder, const void *bytes, size_t size);
 // Says that the counts of this launch's kernel leave something out.
 void recorder_uncounted(struct recorder *recorder, const struct launch *launch, const char *what);
+
+// While a collector holds results that it has not recorded, a death of the process marks the run as
+// partial. Calls must pair up.
+void recorder_hold(struct recorder *recorder, bool holding);
+
+// Tells the reader something about the run.
+void recorder_remark(struct recorder *recorder, const char *text);
 
 // Records why the collector could not do its job. Kernhone prints it and exits with 125.
 void recorder_fault(struct recorder *recorder, const char *format, ...) PRINTF_LIKE(2);

@@ -31,6 +31,8 @@ struct recorder {
     const char *range, *libraries; // from --range and --library-filter
     bool honours_pause, paused;
     struct ranges ranges;
+    _Atomic uint64_t epoch;
+    void (*epoch_listener)(void);
 
     struct arena arena;
     struct map kernels; // id to known_kernel
@@ -48,11 +50,14 @@ struct recorder {
 void recorder_lock(struct recorder *recorder);
 void recorder_unlock(struct recorder *recorder);
 
-// These two need the lock.
+// These three need the lock.
+bool recorder_admits(const struct recorder *recorder);
 struct spool_writer *recorder_spool(struct recorder *recorder);
 void recorder_close_launch(struct recorder *recorder, struct launch *launch);
 
-// Writes a record unless one with this id has been written. It takes the lock.
+// These take the lock. The second writes nothing if a record with this id has been written.
+void recorder_write(struct recorder *recorder, enum record_type type, const void *fixed,
+                    size_t size, const char *const *strings);
 void recorder_define(struct recorder *recorder, enum record_type type, uint64_t id,
                      const void *fixed, size_t size, const char *const *strings);
 

@@ -27,6 +27,9 @@ static bool drain_batch(struct drain *drain) {
     struct ring_owner *owner = NULL;
     uint64_t ticket = ring->drained;
     size_t count = 0;
+    struct {
+        uint64_t written, id;
+    } known[64] = {0}, *site;
     for (; count < BATCH; ticket++) {
         const struct ring_slot *slot = &ring->slots[ticket % RING_SLOTS];
         if (ticket_after(slot) != ticket + 1 || (owner && (uintptr_t)owner != slot->owner)) break;
@@ -35,7 +38,11 @@ static bool drain_batch(struct drain *drain) {
         memcpy(request, &slot->request,
                offsetof(struct logged_request, addresses) +
                    (slot->request.lane_mask >> 32 ? 64 : 32) * sizeof(uint64_t));
-        request->site = owner->site_of(owner, request->site);
+        site = &known[request->site * 0x9e3779b97f4a7c15u >> 58];
+        if (!site->id || site->written != request->site)
+            site->id = owner->site_of(owner, request->site);
+        site->written = request->site;
+        request->site = site->id;
         count += request->site != 0;
     }
     if (!owner) return false;

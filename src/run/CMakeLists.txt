@@ -1,6 +1,12 @@
+# The first two also run inside users' programs, so they stay apart from SQLite.
 kernhone_library(kernhone_spool request_log.c spool.c)
 target_link_libraries(kernhone_spool PUBLIC kernhone_base)
 
-kernhone_library(kernhone_run ingest.c line_table.c run.c samples.c sources.c store.c)
-target_link_libraries(kernhone_run PUBLIC kernhone_spool kernhone_model
-    PRIVATE PkgConfig::SQLITE PkgConfig::LIBELF)
+kernhone_library(kernhone_code elf_image.c line_table.c)
+target_link_libraries(kernhone_code PUBLIC kernhone_base PkgConfig::LIBELF)
+
+file(GLOB optional CONFIGURE_DEPENDS import/*.c)
+kernhone_library(kernhone_run ingest.c ingest_counts.c ingest_timeline.c run.c samples.c
+    sources.c store.c ${optional})
+target_link_libraries(kernhone_run PUBLIC kernhone_spool kernhone_code kernhone_model kernhone_document
+    PRIVATE PkgConfig::SQLITE)

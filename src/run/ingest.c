@@ -1,19 +1,15 @@
 #include "run/ingest.h"
 
 #include <dirent.h>
-#include <endian.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/array.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/map.h"
 #include "base/path.h"
-#include "model/cost.h"
-#include "run/line_table.h"
+#include "run/ingest_state.h"
 #include "run/samples.h"
-#include "run/spool.h"
 
 enum { LARGEST_SOURCE = 16 << 20 };
 
@@ -21,23 +17,14 @@ static const struct {
     const char *name, *origin, *counted_on;
 } collectors[COLLECTOR_COUNT] = {
     [COLLECTOR_NVIDIA] = {"nvidia", "measured", "machine-code"},
+    [COLLECTOR_CUPTI] = {"cupti", "measured", "machine-code"},
     [COLLECTOR_CPU] = {"cpu", "measured", "machine-code"},
     [COLLECTOR_EMULATOR] = {"emulator", "emulated", "ir"},
     [COLLECTOR_PROBES] = {"probes", "measured", "ir"},
     [COLLECTOR_EMULATED_PROBES] = {"probes in the emulator", "emulated", "ir"},
 };
 
-struct ingest {
-    struct run *run;
-    const char *folder;
-    const char *program_folder; // where relative paths start
-    uint64_t process;
-    struct map line_tables; // by the id of their code
-    struct map sources;     // hashes of the paths already seen
-    struct arena arena;
-};
-
-static bool take_strings(struct spool_record *record, const char **strings, size_t count) {
+bool take_strings(struct spool_record *record, const char **strings, size_t count) {
     for (size_t at = 0; at < count; at++)
         if (!(strings[at] = record_take_string(record))) return false;
     return true;
@@ -93,103 +80,11 @@ static void keep_source(struct ingest *ingest, const struct source_line *source)
     text_free(&contents);
 }
 
-static bool take_site(struct ingest *ingest, struct spool_record *record) {
-    struct site_record site;
-    const char *strings[2];
-    if (!record_take(record, &site, sizeof site) || site.kind.space >= SPACE_COUNT ||
-        site.kind.access >= ACCESS_COUNT || site.kind.operation >= OPERATION_COUNT ||
-        !take_strings(record, strings, COUNT_OF(strings)))
-        return false;
-    const char *function = strings[1];
-    struct source_line source = {.file = strings[0], .line = site.line, .column = site.column};
-    const struct line_table *table = site.code ? line_table_of(ingest, site.code) : NULL;
-    if (table) line_table_find(table, function, site.offset, &source);
-    if (*source.file) keep_source(ingest, &source);
-    run_execute(ingest->run, "INSERT OR IGNORE INTO sites VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                "iitpptitttp", site.id, site.kernel, source.file, (uint64_t)source.line,
-                (uint64_t)source.column, function, (uint64_t)site.offset,
-                space_name(site.kind.space), access_name(site.kind.access),
-                operation_name(site.kind.operation), (uint64_t)site.kind.bytes);
-    return true;
-}
-
-static bool take_tally(struct ingest *ingest, struct spool_record *record) {
-    uint64_t tally;
-    if (!record_take(record, &tally, sizeof tally)) return false;
-    while (record->next < record->end) {
-        struct site_count count;
-        struct pattern *worst = &count.worst;
-        if (!record_take(record, &count, offsetof(struct site_count, worst.addresses)) ||
-            (worst->lane_mask && !record_take(record, worst->addresses, sizeof worst->addresses)))
-            return false;
-        uint32_t active[MAX_LANES];
-        size_t lanes = 0;
-        EACH_LANE (lane, worst->lane_mask) active[lanes++] = htole32(worst->addresses[lane]);
-        run_execute(ingest->run, "INSERT OR IGNORE INTO counts VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
-                    "iiiiippb", tally, count.site, count.requests, count.transactions, count.ideal,
-                    (uint64_t)worst->waste, worst->lane_mask, lanes ? active : NULL,
-                    lanes * sizeof *active);
-    }
-    return true;
-}
-
-static bool take_allocation(struct ingest *ingest, struct spool_record *record) {
-    struct allocation_record allocation;
-    const char *strings[2];
-    if (!record_take(record, &allocation, sizeof allocation) || !take_strings(record, strings, 2))
-        return false;
-    run_execute(ingest->run, "INSERT OR IGNORE INTO allocations VALUES(?, ?, ?, ?, ?, ?, ?)",
-                "iiiiitt", allocation.id, ingest->process, allocation.number, allocation.base,
-                allocation.size, strings[0], strings[1]);
-    return true;
-}
-
-static bool take_pages(struct ingest *ingest, struct spool_record *record) {
-    uint64_t tally = 0;
-    record_take(record, &tally, sizeof tally);
-    for (struct page_count page; record_take(record, &page, sizeof page);)
-        run_execute(ingest->run, "INSERT OR IGNORE INTO pages VALUES(?, ?, ?, ?, ?)", "iiiii",
-                    tally, page.allocation, page.page, page.reads, page.writes);
-    return record->next == record->end;
-}
-
-static bool take_block(struct ingest *ingest, struct spool_record *record) {
-    struct block_record block;
-    const char *strings[3];
-    if (!record_take(record, &block, sizeof block) || !take_strings(record, strings, 3))
-        return false;
-    if (*strings[1]) keep_source(ingest, &(struct source_line){.file = strings[1]});
-    run_execute(ingest->run, "INSERT OR IGNORE INTO blocks VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
-                "iititppt", block.id, block.kernel, strings[0], (uint64_t)block.number, strings[1],
-                (uint64_t)block.first_line, (uint64_t)block.last_line, strings[2]);
-    return true;
-}
-
-static bool take_block_counts(struct ingest *ingest, struct spool_record *record) {
-    uint64_t tally = 0;
-    record_take(record, &tally, sizeof tally);
-    for (struct block_count count; record_take(record, &count, sizeof count);)
-        if (count.block)
-            run_execute(ingest->run, "INSERT OR IGNORE INTO block_counts VALUES(?, ?, ?, ?, ?)",
-                        "iiiip", tally, count.block, count.executions, count.lanes, count.cycles);
-    return record->next == record->end;
-}
-
-static bool take_placements(struct ingest *ingest, struct spool_record *record) {
-    uint64_t tally = 0;
-    record_take(record, &tally, sizeof tally);
-    for (struct placement place; record_take(record, &place, sizeof place);)
-        run_execute(ingest->run, "INSERT OR IGNORE INTO placements VALUES(?, ?, ?, ?)", "iipi",
-                    tally, place.unit, place.thread_blocks, place.waves);
-    return record->next == record->end;
-}
-
-static bool take_log(struct ingest *ingest, struct spool_record *record) {
-    struct log_record log;
-    if (!record_take(record, &log, sizeof log)) return false;
-    run_execute(ingest->run, "INSERT INTO request_log VALUES(?, ?, ?, ?)", "iiib", ingest->process,
-                log.launch, log.count, record->next, (size_t)(record->end - record->next));
-    return true;
+void ingest_locate(struct ingest *ingest, uint64_t code, const char *function, uint64_t offset,
+                   struct source_line *source) {
+    const struct line_table *table = code ? line_table_of(ingest, code) : NULL;
+    if (table) line_table_find(table, function, (uint32_t)offset, source);
+    if (*source->file) keep_source(ingest, source);
 }
 
 static bool take_launch(struct ingest *ingest, struct spool_record *record) {
@@ -208,13 +103,15 @@ static bool take_launch(struct ingest *ingest, struct spool_record *record) {
 static bool take_note(struct ingest *ingest, struct spool_record *record) {
     uint64_t kernel = 0;
     const char *text;
-    if ((record->type != RECORD_FAULT && !record_take(record, &kernel, sizeof kernel)) ||
+    bool of_kernel = record->type == RECORD_UNPROBED || record->type == RECORD_UNCOUNTED;
+    if ((of_kernel && !record_take(record, &kernel, sizeof kernel)) ||
         !take_strings(record, &text, 1))
         return false;
     run_add_note(ingest->run,
-                 record->type == RECORD_FAULT      ? NOTE_FAULT
-                 : record->type == RECORD_UNPROBED ? NOTE_UNPROBED
-                                                   : NOTE_UNCOUNTED,
+                 record->type == RECORD_UNPROBED                          ? NOTE_UNPROBED
+                 : record->type == RECORD_UNCOUNTED                       ? NOTE_UNCOUNTED
+                 : record->type == RECORD_FAULT && !ingest->is_second_run ? NOTE_FAULT
+                                                                          : NOTE_REMARK,
                  kernel, text);
     return true;
 }
@@ -231,21 +128,32 @@ static void keep_sampled_sources(struct ingest *ingest) {
             keep_source(ingest, &(struct source_line){.file = row_text(rows, 0)});
 }
 
-static bool (*const takers[RECORD_TYPE_COUNT])(struct ingest *, struct spool_record *) = {
-    [RECORD_KERNEL] = take_kernel,
-    [RECORD_SITE] = take_site,
-    [RECORD_TALLY] = take_tally,
-    [RECORD_LAUNCH] = take_launch,
-    [RECORD_UNPROBED] = take_note,
-    [RECORD_UNCOUNTED] = take_note,
-    [RECORD_FAULT] = take_note,
-    [RECORD_SAMPLES] = take_samples,
-    [RECORD_ALLOCATION] = take_allocation,
-    [RECORD_PAGES] = take_pages,
-    [RECORD_BLOCK] = take_block,
-    [RECORD_BLOCK_COUNTS] = take_block_counts,
-    [RECORD_PLACEMENTS] = take_placements,
-    [RECORD_LOG] = take_log,
+static const struct {
+    taker *take;
+    bool from_second_run; // the rest would repeat what the first run said
+} takers[RECORD_TYPE_COUNT] = {
+    [RECORD_KERNEL] = {take_kernel, false},
+    [RECORD_SITE] = {take_site, false},
+    [RECORD_TALLY] = {take_tally, false},
+    [RECORD_LAUNCH] = {take_launch, false},
+    [RECORD_UNPROBED] = {take_note, false},
+    [RECORD_UNCOUNTED] = {take_note, false},
+    [RECORD_FAULT] = {take_note, true},
+    [RECORD_REMARK] = {take_note, true},
+    [RECORD_SAMPLES] = {take_samples, false},
+    [RECORD_ALLOCATION] = {take_allocation, false},
+    [RECORD_PAGES] = {take_pages, false},
+    [RECORD_BLOCK] = {take_block, false},
+    [RECORD_BLOCK_COUNTS] = {take_block_counts, false},
+    [RECORD_PLACEMENTS] = {take_placements, false},
+    [RECORD_LOG] = {take_log, false},
+    [RECORD_TIMING] = {take_timing, false},
+    [RECORD_COPY] = {take_copy, false},
+    [RECORD_SPAN] = {take_span, false},
+    [RECORD_COUNTERS] = {take_counters, true},
+    [RECORD_INSTRUCTION] = {take_instruction, true},
+    [RECORD_STALLS] = {take_stalls, true},
+    [RECORD_EXECUTIONS] = {take_executions, true},
 };
 
 static void note_loss(struct ingest *ingest, const struct spool_header *header, bool cut_short) {
@@ -271,12 +179,15 @@ static void take_file(struct ingest *ingest, const char *path) {
         return;
     }
     const struct spool_header *header = &reader.header;
-    run_execute(ingest->run, "INSERT INTO processes VALUES(?, ?, ?, ?)", "iitt", ingest->process,
-                (uint64_t)header->process_id, header->program, collectors[header->collector].name);
+    if (!ingest->is_second_run)
+        run_execute(ingest->run, "INSERT INTO processes VALUES(?, ?, ?, ?)", "iitt",
+                    ingest->process, (uint64_t)header->process_id, header->program,
+                    collectors[header->collector].name);
     bool sound = true;
     for (struct spool_record record; sound && spool_read(&reader, &record);)
-        sound = takers[record.type](ingest, &record);
-    note_loss(ingest, header, !sound || reader.cut_short);
+        if (!ingest->is_second_run || takers[record.type].from_second_run)
+            sound = takers[record.type].take(ingest, &record);
+    if (!ingest->is_second_run) note_loss(ingest, header, !sound || reader.cut_short);
     spool_finish(&reader);
     ingest->process++;
 }
@@ -296,9 +207,11 @@ static void keep_random_launches(struct run *run) {
                 "");
 }
 
-void run_ingest(struct run *run, const char *spool_folder) {
-    struct ingest ingest = {
-        .run = run, .folder = spool_folder, .program_folder = run_fact(run, "folder")};
+static void take_folder(struct run *run, const char *spool_folder, bool is_second_run) {
+    struct ingest ingest = {.run = run,
+                            .folder = spool_folder,
+                            .program_folder = run_fact(run, "folder"),
+                            .is_second_run = is_second_run};
     struct dirent **entries = NULL;
     int count = scandir(spool_folder, &entries, is_spool_file, alphasort);
     if (count < 0) run_add_note(run, NOTE_FAULT, 0, "the spool was removed while the program ran");
@@ -315,6 +228,24 @@ void run_ingest(struct run *run, const char *spool_folder) {
     keep_sampled_sources(&ingest);
     MAP_EACH (entry, &ingest.line_tables) line_table_free(entry->value);
     map_free(&ingest.line_tables);
+    map_free(&ingest.sources);
+    arena_release(&ingest.arena);
+}
+
+void run_ingest(struct run *run, const char *spool_folder) {
+    take_folder(run, spool_folder, false);
+}
+
+void run_ingest_second(struct run *run, const char *spool_folder) {
+    run_execute(run,
+                "CREATE INDEX IF NOT EXISTS launches_by_kernel ON launches(kernel, kernel_number)",
+                "");
+    take_folder(run, spool_folder, true);
+}
+
+void run_keep_source(struct run *run, const char *file, uint64_t size) {
+    struct ingest ingest = {.run = run, .program_folder = run_fact(run, "folder")};
+    keep_source(&ingest, &(struct source_line){.file = file, .file_size = size});
     map_free(&ingest.sources);
     arena_release(&ingest.arena);
 }

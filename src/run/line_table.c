@@ -1,13 +1,12 @@
 #include "run/line_table.h"
 
-#include <gelf.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/path.h"
-#include "base/text.h"
+#include "run/elf_image.h"
 
 enum {
     OP_EXTENDED,
@@ -208,16 +207,6 @@ static void run_program(struct decoder *decoder, struct cursor *program) {
     }
 }
 
-static const char *section_name(Elf *elf, size_t index) {
-    size_t names;
-    GElf_Shdr header;
-    const char *name =
-        elf_getshdrstrndx(elf, &names) == 0 && gelf_getshdr(elf_getscn(elf, index), &header)
-            ? elf_strptr(elf, names, header.sh_name)
-            : NULL;
-    return name ? name : "";
-}
-
 static void read_relocations(struct decoder *decoder, Elf *elf, Elf_Scn *section,
                              const GElf_Shdr *header) {
     Elf_Data *entries = elf_getdata(section, NULL);
@@ -231,10 +220,9 @@ static void read_relocations(struct decoder *decoder, Elf *elf, Elf_Scn *section
         else if (!gelf_getrela(entries, at, &entry))
             return;
         if (!gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol)) continue;
-        const char *name = section_name(elf, symbol.st_shndx);
-        if (!starts_with(name, ".text.")) continue;
-        struct place found = {hash_string(0, name + strlen(".text.")),
-                              symbol.st_value + (uint64_t)entry.r_addend,
+        const char *function = elf_image_function_in(elf, symbol.st_shndx);
+        if (!function) continue;
+        struct place found = {hash_string(0, function), symbol.st_value + (uint64_t)entry.r_addend,
                               header->sh_type == SHT_REL};
         struct place *place = arena_copy(&decoder->table->arena, &found, sizeof found);
         decoder->out_of_memory |= !place || !map_put(&decoder->places, entry.r_offset, place);
@@ -242,14 +230,13 @@ static void read_relocations(struct decoder *decoder, Elf *elf, Elf_Scn *section
 }
 
 static void decode(struct decoder *decoder, Elf *elf) {
-    Elf_Data *lines = NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    Elf_Scn *table = elf_image_section(elf, ".debug_line");
+    Elf_Data *lines = elf_getdata(table, NULL);
+    for (Elf_Scn *section = NULL; lines && (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        if (!gelf_getshdr(section, &header)) continue;
-        if (strcmp(section_name(elf, elf_ndxscn(section)), ".debug_line") == 0)
-            lines = elf_getdata(section, NULL);
-        else if ((header.sh_type == SHT_REL || header.sh_type == SHT_RELA) &&
-                 strcmp(section_name(elf, header.sh_info), ".debug_line") == 0)
+        if (gelf_getshdr(section, &header) &&
+            (header.sh_type == SHT_REL || header.sh_type == SHT_RELA) &&
+            header.sh_info == elf_ndxscn(table))
             read_relocations(decoder, elf, section, &header);
     }
     if (!lines || !lines->d_buf) return;
@@ -270,11 +257,9 @@ static int compare_rows(const void *left, const void *right) {
     return COMPARE(a->order, b->order);
 }
 
-struct line_table *line_table_read(void *cubin, size_t size) {
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_memory(cubin, size);
-    struct decoder decoder = {0};
-    if (elf_kind(elf) == ELF_K_ELF) decoder.table = calloc(1, sizeof *decoder.table);
+struct line_table *line_table_read(const void *cubin, size_t size) {
+    Elf *elf = elf_image_open(cubin, size);
+    struct decoder decoder = {.table = elf ? calloc(1, sizeof *decoder.table) : NULL};
     if (decoder.table) decode(&decoder, elf);
     elf_end(elf);
     map_free(&decoder.places);

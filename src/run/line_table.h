@@ -18,8 +18,8 @@ struct source_line {
 };
 
 // NULL if the bytes are no ELF file, or memory ran out. What is damaged in a table is left out.
-// The bytes may be changed meanwhile, and are not needed afterwards.
-struct line_table *line_table_read(void *cubin, size_t size);
+// The bytes are not needed afterwards.
+struct line_table *line_table_read(const void *cubin, size_t size);
 void line_table_free(struct line_table *table);
 
 // The line of the instruction at `offset` in the code of `function`. Code that was inlined from a

@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/hash.h"
 #include "model/rules.h"
 
 enum collector {
@@ -17,6 +18,7 @@ enum collector {
     COLLECTOR_PROBES,
     COLLECTOR_EMULATED_PROBES,
     COLLECTOR_CPU,
+    COLLECTOR_CUPTI,
     COLLECTOR_COUNT
 };
 
@@ -36,6 +38,14 @@ enum record_type {
     RECORD_PLACEMENTS,   // a tally's id, then placements
     RECORD_LOG,          // log_record, then a chunk of requests
     RECORD_SAMPLES,      // entries, as samples.h has them
+    RECORD_TIMING,       // timing_record
+    RECORD_COPY,         // copy_record; kind, the open ranges
+    RECORD_SPAN,         // span_record; name
+    RECORD_COUNTERS,     // launch_key; method; then for each a double and a name
+    RECORD_INSTRUCTION,  // instruction_record; function
+    RECORD_STALLS,       // launch_key, then for each a stall_record and a reason
+    RECORD_EXECUTIONS,   // launch_key, then execution_records
+    RECORD_REMARK,       // nothing; the text
     RECORD_TYPE_COUNT
 };
 
@@ -117,6 +127,44 @@ RULE uint32_t unit_number(uint32_t die, uint32_t engine, uint32_t compute_unit) 
 struct placement {
     uint64_t unit; // unit_number
     uint64_t thread_blocks, waves;
+};
+
+// Names a launch in a way that holds for a second run of the program too.
+struct launch_key {
+    uint64_t number, kernel, kernel_number;
+};
+
+// Times are nanoseconds of CLOCK_REALTIME; 0 if unknown.
+struct timing_record {
+    uint64_t launch, start, end;
+    uint32_t device, stream, graph, registers, shared_bytes, local_bytes;
+};
+
+struct copy_record {
+    uint64_t start, end, bytes;
+    uint32_t device, stream;
+};
+
+struct span_record {
+    uint64_t thread, start, end;
+};
+
+struct instruction_record {
+    uint64_t id, kernel, code, offset;
+};
+
+static inline uint64_t instruction_id(uint64_t kernel, uint64_t code, const char *function,
+                                      uint64_t offset) {
+    uint64_t numbers[] = {kernel, code, offset};
+    return hash_string(hash_bytes(0, numbers, sizeof numbers), function);
+}
+
+struct stall_record {
+    uint64_t instruction, samples, cycles;
+};
+
+struct execution_record {
+    uint64_t instruction, waves, lanes;
 };
 
 struct log_record {

@@ -10,7 +10,8 @@
 #include "base/array.h"
 #include "base/map.h"
 #include "collect/gpus.h"
-#include "collect/nvidia/module.h"
+#include "collect/heat.h"
+#include "collect/nvidia/counted.h"
 #include "collect/nvidia/readback.h"
 #include "collect/nvtx.h"
 #include "collect/recorder.h"
@@ -31,10 +32,17 @@ static struct {
     pthread_mutex_t lock;     // for the maps; never held across a call to the Sanitizer API
     pthread_mutex_t patching; // which the Sanitizer API lets one thread do at a time
     struct map contexts;      // CUcontext to context
+    struct map libraries;     // CUlibrary to the address of its image
 } collector = {.lock = PTHREAD_MUTEX_INITIALIZER, .patching = PTHREAD_MUTEX_INITIALIZER};
 
 // The stream of the graph that this thread is launching, and of the copy that it is waiting for.
 static _Thread_local Sanitizer_StreamHandle graph_stream, copy_stream;
+// The image of the library or module that this thread is loading.
+static _Thread_local const void *loading;
+
+static bool counts(void) {
+    return recorder_order(collector.recorder)->subject != SUBJECT_SOURCE;
+}
 
 static void *get_locked(const struct map *map, const void *handle) {
     pthread_mutex_lock(&collector.lock);
@@ -79,21 +87,25 @@ static void *remove_locked(struct map *map, const void *handle) {
     return value;
 }
 
+static void prepare_counting(struct context *context) {
+    pthread_mutex_lock(&collector.patching);
+    const char *reason =
+        module_load_callbacks(context->handle, counted_needs_plans(collector.recorder));
+    pthread_mutex_unlock(&collector.patching);
+    if (reason)
+        snprintf(context->obstacle, sizeof context->obstacle,
+                 "Kernhone's device code did not load on %s (%s)", context->gpu.arch, reason);
+    else if (!(context->readback = readback_open(collector.recorder, context->handle, &reason)))
+        snprintf(context->obstacle, sizeof context->obstacle,
+                 "no device memory could be had for counters (%s)", reason);
+}
+
 static void on_context_created(const Sanitizer_ResourceContextData *created) {
     struct context *context = calloc(1, sizeof *context);
     if (!context) return;
     context->handle = created->context;
     gpus_describe_nvidia(created->device, &context->gpu);
-
-    pthread_mutex_lock(&collector.patching);
-    const char *reason = module_load_callbacks(created->context);
-    pthread_mutex_unlock(&collector.patching);
-    if (reason)
-        snprintf(context->obstacle, sizeof context->obstacle,
-                 "Kernhone's device code did not load on %s (%s)", context->gpu.arch, reason);
-    else if (!(context->readback = readback_open(collector.recorder, created->context, &reason)))
-        snprintf(context->obstacle, sizeof context->obstacle,
-                 "no device memory could be had for counters (%s)", reason);
+    if (counts()) prepare_counting(context);
     if (!put_locked(&collector.contexts, created->context, context)) {
         readback_close(context->readback);
         free(context);
@@ -112,11 +124,20 @@ static void on_context_ending(const Sanitizer_ResourceContextData *ending) {
     free(context);
 }
 
+static void on_library_load(const Sanitizer_CallbackData *call) {
+    const cuLibraryLoadData_params *given = call->functionParams;
+    loading = call->callbackSite == SANITIZER_API_ENTER ? given->code : NULL;
+    if (!loading && *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS)
+        put_locked(&collector.libraries, *given->library, (void *)given->code);
+}
+
 static void on_module_loaded(const Sanitizer_ResourceModuleData *loaded) {
     struct context *context = find_context(loaded->context);
     if (!context) return;
+    bool wanted = recorder_wants_library(
+        collector.recorder, loading ? loading : get_locked(&collector.libraries, loaded->library));
     pthread_mutex_lock(&collector.patching);
-    struct module *module = module_open(collector.recorder, loaded, context->readback);
+    struct module *module = module_open(collector.recorder, loaded, wanted, context->readback);
     pthread_mutex_unlock(&collector.patching);
     if (module && !put_locked(&context->modules, loaded->module, module)) module_release(module);
 }
@@ -126,9 +147,26 @@ static void on_module_unloading(const Sanitizer_ResourceModuleData *unloading) {
     if (context) module_release(remove_locked(&context->modules, unloading->module));
 }
 
+static void on_allocated(const Sanitizer_ResourceMemoryData *memory) {
+    heat_allocated(collector.recorder, memory->address, memory->size,
+                   memory->flags & SANITIZER_MEMORY_FLAG_MODULE    ? "variable"
+                   : memory->flags & SANITIZER_MEMORY_FLAG_MANAGED ? "managed"
+                                                                   : "device",
+                   NULL);
+}
+
+static void on_pinned(const Sanitizer_ResourceMemoryData *memory) {
+    heat_allocated(collector.recorder, memory->address, memory->size, "pinned", NULL);
+}
+
+static void on_freed(const Sanitizer_ResourceMemoryData *memory) {
+    heat_freed(collector.recorder, memory->address);
+}
+
 // Gives the word for the launch's callbacks, or 0 if it goes uncounted.
 static uint64_t begin_counting(struct context *context, const Sanitizer_LaunchData *data,
                                Sanitizer_StreamHandle stream) {
+    struct module *module = get_locked(&context->modules, data->module);
     struct launch launch;
     struct launch_start start = {
         .symbol = data->functionName ? data->functionName : "(unnamed)",
@@ -136,10 +174,14 @@ static uint64_t begin_counting(struct context *context, const Sanitizer_LaunchDa
         .device = context->gpu.name,
         .grid = {data->gridDim_x, data->gridDim_y, data->gridDim_z},
         .block = {data->blockDim_x, data->blockDim_y, data->blockDim_z},
+        .library_unwanted = module_is_in_unwanted_library(module),
     };
     if (!recorder_begin_launch(collector.recorder, &start, &launch)) return 0;
+    if (!counts()) {
+        recorder_end_with_code(collector.recorder, &launch, module_code(module), start.symbol);
+        return 0;
+    }
 
-    struct module *module = get_locked(&context->modules, data->module);
     struct kernel_facts facts = {.obstacle = "the driver did not show its module"};
     if (!context->readback)
         facts.obstacle = context->obstacle;
@@ -154,7 +196,7 @@ static uint64_t begin_counting(struct context *context, const Sanitizer_LaunchDa
     for (int kind = 0; kind < UNHOOKED_COUNT; kind++)
         if (facts.unhooked >> kind & 1)
             recorder_uncounted(collector.recorder, &launch, unhooked_description(kind));
-    return readback_add(context->readback, &launch, module, &facts, stream);
+    return readback_add(context->readback, &launch, &facts, stream);
 }
 
 static void count_launch(const Sanitizer_LaunchData *data, bool is_node) {
@@ -166,15 +208,15 @@ static void count_launch(const Sanitizer_LaunchData *data, bool is_node) {
     }
     Sanitizer_StreamHandle stream = is_node ? graph_stream : data->hStream;
     uint64_t table = begin_counting(context, data, stream);
-    uint64_t word = is_node && context->readback
-                        ? readback_enter_node(context->readback, data->gridId, table, stream)
-                        : table;
+    if (!context->readback) return;
+    uint64_t word =
+        is_node ? readback_enter_node(context->readback, data->gridId, table, stream) : table;
     // The word stays with the stream until it is set again, so 0 must be set too.
     SanitizerResult result =
         sanitizerSetLaunchCallbackData(data->hLaunch, data->function, data->hStream, (void *)word);
     if (table && (!word || result != SANITIZER_SUCCESS))
         readback_withdraw(context->readback, "the Sanitizer API refused to give it counters");
-    if (is_node && context->readback && !word)
+    if (is_node && !word)
         recorder_fault(collector.recorder, "a graph has more kernels than can be counted at once; "
                                            "pick fewer with --kernel");
 }
@@ -249,6 +291,13 @@ static void on_profiler_stop(const Sanitizer_CallbackData *call) {
     ROW(RESOURCE, MODULE_LOADED, on_module_loaded)                                                 \
     ROW(RESOURCE, MODULE_UNLOAD_STARTING, on_module_unloading)                                     \
     ROW(RESOURCE, STREAM_DESTROY_STARTING, on_stream_ending)                                       \
+    ROW(RESOURCE, DEVICE_MEMORY_ALLOC, on_allocated)                                               \
+    ROW(RESOURCE, MEMORY_ALLOC_ASYNC, on_allocated)                                                \
+    ROW(RESOURCE, HOST_MEMORY_ALLOC, on_pinned)                                                    \
+    ROW(RESOURCE, DEVICE_MEMORY_FREE, on_freed)                                                    \
+    ROW(RESOURCE, MEMORY_FREE_ASYNC, on_freed)                                                     \
+    ROW(RESOURCE, HOST_MEMORY_FREE, on_freed)                                                      \
+    ROW(DRIVER_API, cuLibraryLoadData, on_library_load)                                            \
     ROW(LAUNCH, BEGIN, on_launch_begin)                                                            \
     ROW(LAUNCH, END, on_launch_end)                                                                \
     ROW(GRAPHS, LAUNCH_BEGIN, on_graph_begin)                                                      \

@@ -1,14 +1,9 @@
-// This runs inside the user's program, which may load its own libelf, so it walks the few headers
-// that it needs by hand.
 #include "collect/nvidia/cubin.h"
 
-#include <elf.h>
-#include <string.h>
-
 #include "base/array.h"
-#include "base/text.h"
+#include "run/elf_image.h"
 
-enum { INSTRUCTION_BYTES = 16, OPCODE_COUNT = 512, SYMBOL_IS_KERNEL = 0x10 };
+enum { OPCODE_COUNT = 512, SYMBOL_IS_KERNEL = 0x10 };
 enum { OPCODE_SHARED_ATOMIC = 0x18c };
 
 // An opcode is the low nine bits of an instruction. These were read from nvdisasm's listings for
@@ -78,74 +73,40 @@ static bool scan_code(const unsigned char *code, size_t size, struct arena *aren
     return function->increments;
 }
 
-struct image {
-    const unsigned char *bytes;
-    size_t size;
-    Elf64_Ehdr header;
-    size_t section_count;
-};
-
-static bool holds(const struct image *image, uint64_t offset, uint64_t size) {
-    return offset <= image->size && size <= image->size - offset;
-}
-
-// A section that lies outside the image reads as empty.
-static Elf64_Shdr section_at(const struct image *image, size_t index) {
-    Elf64_Shdr section = {0};
-    uint64_t offset = image->header.e_shoff + index * sizeof section;
-    if (holds(image, offset, sizeof section))
-        memcpy(&section, image->bytes + offset, sizeof section);
-    if (index && !holds(image, section.sh_offset, section.sh_size)) return (Elf64_Shdr){0};
-    return section;
-}
-
-static const char *string_at(const struct image *image, const Elf64_Shdr *strings, size_t offset) {
-    if (offset >= strings->sh_size || !holds(image, strings->sh_offset, strings->sh_size))
-        return "";
-    const char *string = (const char *)image->bytes + strings->sh_offset + offset;
-    return memchr(string, 0, strings->sh_size - offset) ? string : "";
-}
-
-static void mark_kernels(const struct image *image, const Elf64_Shdr *symbols, bool *is_kernel) {
-    for (size_t at = 0; at + sizeof(Elf64_Sym) <= symbols->sh_size; at += sizeof(Elf64_Sym)) {
-        Elf64_Sym symbol;
-        memcpy(&symbol, image->bytes + symbols->sh_offset + at, sizeof symbol);
-        if (symbol.st_other & SYMBOL_IS_KERNEL && symbol.st_shndx < image->section_count)
+static void mark_kernels(Elf_Scn *table, bool *is_kernel, size_t section_count) {
+    Elf_Data *symbols = elf_getdata(table, NULL);
+    GElf_Sym symbol;
+    for (int at = 0; gelf_getsym(symbols, at, &symbol); at++)
+        if (symbol.st_other & SYMBOL_IS_KERNEL && symbol.st_shndx < section_count)
             is_kernel[symbol.st_shndx] = true;
+}
+
+static bool read_sections(Elf *elf, size_t count, struct arena *arena, struct cubin *cubin) {
+    bool *is_kernel = ARENA_NEW(arena, bool, count);
+    cubin->functions = ARENA_NEW(arena, struct cubin_function, count);
+    if (!is_kernel || !cubin->functions) return false;
+    mark_kernels(elf_image_section(elf, ".symtab"), is_kernel, count);
+    Elf_Data *lines = elf_getdata(elf_image_section(elf, ".debug_line"), NULL);
+    cubin->has_lines = lines && lines->d_size;
+    for (size_t index = 1; index < count; index++) {
+        const char *symbol = elf_image_function_in(elf, index);
+        Elf_Data *code = symbol ? elf_rawdata(elf_getscn(elf, index), NULL) : NULL;
+        if (!code || !code->d_buf) continue;
+        struct cubin_function *function = &cubin->functions[cubin->function_count++];
+        *function = (struct cubin_function){.symbol = arena_string(arena, symbol),
+                                            .is_kernel = is_kernel[index],
+                                            .size = (uint32_t)code->d_size};
+        if (!function->symbol || !scan_code(code->d_buf, code->d_size, arena, function))
+            return false;
     }
+    return true;
 }
 
 bool cubin_read(const void *bytes, size_t size, struct arena *arena, struct cubin *cubin) {
     *cubin = (struct cubin){0};
-    struct image image = {.bytes = bytes, .size = size};
-    if (!bytes || size < sizeof image.header || memcmp(bytes, ELFMAG "\2", SELFMAG + 1) != 0)
-        return false;
-    memcpy(&image.header, bytes, sizeof image.header);
-    // Numbers too large for the header are kept in section 0.
-    Elf64_Shdr first = section_at(&image, 0);
-    image.section_count = image.header.e_shnum ? image.header.e_shnum : first.sh_size;
-    Elf64_Shdr names = section_at(
-        &image, image.header.e_shstrndx == SHN_XINDEX ? first.sh_link : image.header.e_shstrndx);
-    if (image.section_count > size / sizeof first) return false;
-
-    bool *is_kernel = ARENA_NEW(arena, bool, image.section_count);
-    cubin->functions = ARENA_NEW(arena, struct cubin_function, image.section_count);
-    if (!is_kernel || !cubin->functions) return false;
-    for (size_t index = 1; index < image.section_count; index++) {
-        Elf64_Shdr section = section_at(&image, index);
-        if (section.sh_type == SHT_SYMTAB) mark_kernels(&image, &section, is_kernel);
-    }
-    for (size_t index = 1; index < image.section_count; index++) {
-        Elf64_Shdr section = section_at(&image, index);
-        const char *name = string_at(&image, &names, section.sh_name);
-        if (strcmp(name, ".debug_line") == 0 && section.sh_size) cubin->has_lines = true;
-        if (!starts_with(name, ".text.")) continue;
-        struct cubin_function *function = &cubin->functions[cubin->function_count++];
-        function->symbol = arena_string(arena, name + strlen(".text."));
-        if (!function->symbol) return false;
-        function->is_kernel = is_kernel[index];
-        if (!scan_code(image.bytes + section.sh_offset, section.sh_size, arena, function))
-            return false;
-    }
-    return true;
+    Elf *elf = elf_image_open(bytes, size);
+    size_t count;
+    bool read = elf && elf_getshdrnum(elf, &count) == 0 && read_sections(elf, count, arena, cubin);
+    elf_end(elf);
+    return read;
 }

@@ -8,6 +8,8 @@
 
 #include "base/arena.h"
 
+enum { INSTRUCTION_BYTES = 16 };
+
 // Memory traffic for which the Sanitizer API has no hook.
 enum unhooked {
     UNHOOKED_TENSOR_COPY,
@@ -23,6 +25,7 @@ const char *unhooked_description(enum unhooked kind);
 struct cubin_function {
     const char *symbol;
     bool is_kernel;
+    uint32_t size;
     uint32_t site_bound;  // the most sites that its code can have
     uint32_t unhooked;    // a bit for each enum unhooked in its code
     uint32_t *increments; // the offsets of its instructions that are OPERATION_INCREMENT

@@ -6,11 +6,15 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "run/line_table.h"
 
-// callbacks.cu, built for every architecture that nvcc knows.
-__asm__(".section .rodata\n.balign 64\nkernhone_callbacks:\n.incbin \"" CALLBACKS_FILE "\"\n"
-        ".previous");
-extern const char kernhone_callbacks[] __attribute__((visibility("hidden")));
+// callbacks.cu, built both ways for every architecture that nvcc knows.
+#define EMBED(name)                                                                                \
+    __asm__(".section .rodata\n.balign 64\n" #name ":\n.incbin \"" CALLBACKS_FOLDER "/" #name      \
+            ".fatbin\"\n.previous");                                                               \
+    extern const char(name)[] __attribute__((visibility("hidden")))
+EMBED(counting_callbacks);
+EMBED(planned_callbacks);
 
 // Accesses to other blocks' shared memory are left out: with their hook beside the others, a kernel
 // that loads through a generic pointer faults (Sanitizer API 13.0).
@@ -29,7 +33,8 @@ static const struct {
 };
 
 struct code_range {
-    _Atomic uint64_t start, size; // 0 until the driver has placed the function
+    _Atomic uint64_t start, size;  // 0 until the driver has placed the function
+    ARRAY(struct heat_span) scope; // from its start
 };
 
 struct module {
@@ -39,6 +44,7 @@ struct module {
     struct cubin cubin;
     uint64_t code;
     const char *obstacle;
+    bool library_wanted;
     struct map functions;      // hash of the symbol to cubin_function
     struct code_range *ranges; // one for each function
     ARRAY(const struct cubin_function *) callees;
@@ -51,8 +57,9 @@ const char *sanitizer_describe(SanitizerResult result) {
     return description ? description : "an unknown error";
 }
 
-const char *module_load_callbacks(CUcontext context) {
-    SanitizerResult result = sanitizerAddPatches(kernhone_callbacks, context);
+const char *module_load_callbacks(CUcontext context, bool planned) {
+    SanitizerResult result =
+        sanitizerAddPatches(planned ? planned_callbacks : counting_callbacks, context);
     return result == SANITIZER_SUCCESS ? NULL : sanitizer_describe(result);
 }
 
@@ -92,22 +99,60 @@ static bool has_wanted_kernel(struct recorder *recorder, const struct cubin *cub
     return false;
 }
 
+static bool mark_scope(struct recorder *recorder, const struct line_table *lines,
+                       const struct cubin_function *function, struct code_range *range) {
+    for (uint32_t offset = 0; offset < function->size; offset += INSTRUCTION_BYTES) {
+        struct source_line source;
+        if (!line_table_find(lines, function->symbol, offset, &source) ||
+            !recorder_wants_line(recorder, source.file, source.line))
+            continue;
+        struct heat_span *last =
+            range->scope.count ? &range->scope.items[range->scope.count - 1] : NULL;
+        if (last && last->base + last->size == offset)
+            last->size += INSTRUCTION_BYTES;
+        else if (!ARRAY_PUSH(&range->scope, (struct heat_span){offset, INSTRUCTION_BYTES, 1}))
+            return false;
+    }
+    return true;
+}
+
+static void find_scope(struct recorder *recorder, struct module *module,
+                       const Sanitizer_ResourceModuleData *loaded) {
+    struct line_table *lines = line_table_read(loaded->pCubin, loaded->cubinSize);
+    bool marked = lines;
+    for (size_t at = 0; marked && at < module->cubin.function_count; at++)
+        marked = mark_scope(recorder, lines, &module->cubin.functions[at], &module->ranges[at]);
+    if (!marked) module->obstacle = "its line table could not be read for --scope";
+    line_table_free(lines);
+}
+
 struct module *module_open(struct recorder *recorder, const Sanitizer_ResourceModuleData *loaded,
-                           bool may_patch) {
+                           bool library_wanted, bool may_patch) {
     struct module *module = calloc(1, sizeof *module);
     if (!module) return NULL;
     module->holders = 1;
     module->handle = loaded->module;
+    module->library_wanted = library_wanted;
     module->obstacle = "its module was not patched";
     if (!cubin_read(loaded->pCubin, loaded->cubinSize, &module->arena, &module->cubin) ||
         !index_functions(module)) {
         module->obstacle = "its module's machine code could not be read";
-    } else if (may_patch && has_wanted_kernel(recorder, &module->cubin)) {
-        patch(module);
-        if (module->cubin.has_lines)
+    } else if (library_wanted && has_wanted_kernel(recorder, &module->cubin)) {
+        bool has_lines = module->cubin.has_lines;
+        if (may_patch) patch(module);
+        if (has_lines || recorder_order(recorder)->subject == SUBJECT_SOURCE)
             module->code = recorder_code(recorder, loaded->pCubin, loaded->cubinSize);
+        if (has_lines && recorder_has_scope(recorder)) find_scope(recorder, module, loaded);
     }
     return module;
+}
+
+bool module_is_in_unwanted_library(const struct module *module) {
+    return module && !module->library_wanted;
+}
+
+uint64_t module_code(const struct module *module) {
+    return module ? module->code : 0;
 }
 
 void module_retain(struct module *module) {
@@ -116,6 +161,8 @@ void module_retain(struct module *module) {
 
 void module_release(struct module *module) {
     if (!module || --module->holders) return;
+    for (size_t at = 0; module->ranges && at < module->cubin.function_count; at++)
+        ARRAY_FREE(&module->ranges[at].scope);
     map_free(&module->functions);
     ARRAY_FREE(&module->callees);
     arena_release(&module->arena);
@@ -148,10 +195,30 @@ struct kernel_facts module_prepare_kernel(struct module *module, const char *sym
     if (first_launch)
         ARRAY_EACH (callee, &module->callees) place(module, *callee);
     return (struct kernel_facts){
+        .module = module,
         .function = kernel,
         .site_bound = kernel->site_bound + module->callee_site_bound,
         .unhooked = kernel->unhooked | module->callee_unhooked,
     };
+}
+
+static int compare_spans(const void *left, const void *right) {
+    return COMPARE(((const struct heat_span *)left)->base, ((const struct heat_span *)right)->base);
+}
+
+size_t module_scope(const struct module *module, const struct cubin_function *kernel,
+                    struct heat_span *spans) {
+    size_t count = 0;
+    for (size_t at = 0; at <= module->callees.count; at++) {
+        const struct code_range *range =
+            range_of(module, at ? module->callees.items[at - 1] : kernel);
+        ARRAY_EACH (span, &range->scope) {
+            if (spans) spans[count] = (struct heat_span){range->start + span->base, span->size, 1};
+            count++;
+        }
+    }
+    if (spans) qsort(spans, count, sizeof *spans, compare_spans);
+    return count;
 }
 
 static bool contains(const struct module *module, const struct cubin_function *function,

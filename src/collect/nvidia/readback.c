@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "collect/nvidia/counted.h"
 #include "collect/nvidia/pool.h"
-#include "collect/nvidia/table_reader.h"
 
 enum { PAGE_BYTES = TABLE_ALIGNMENT, FIRST_DIRECTORY_SHIFT = 7 };
 
@@ -27,6 +27,8 @@ struct readback {
     struct recorder *recorder;
     char *device; // zero where no launch holds it
     char *mirror; // pinned host memory of the same size
+    struct log_place log;
+    struct drain *drain;
 
     pthread_mutex_t lock;
     struct pool pool;
@@ -61,21 +63,29 @@ struct readback *readback_open(struct recorder *recorder, CUcontext context, con
     if (!readback) return NULL;
     readback->recorder = recorder;
     pthread_mutex_init(&readback->lock, NULL);
+    // One page more holds the log's tickets.
     size_t bytes = (size_t)POOL_PAGES * PAGE_BYTES;
     SanitizerResult result =
-        sanitizerAlloc(context, (void **)&readback->device, bytes + PAGE_BYTES);
+        sanitizerAlloc(context, (void **)&readback->device, bytes + 2 * PAGE_BYTES);
     readback->device += -(uintptr_t)readback->device % PAGE_BYTES;
-    if (!result) result = sanitizerMemset(readback->device, 0, bytes, NULL);
+    readback->log.tickets = (unsigned long long *)(readback->device + bytes);
+    if (!result) result = sanitizerMemset(readback->device, 0, bytes + PAGE_BYTES, NULL);
     if (!result) result = sanitizerStreamSynchronize(NULL);
     if (!result) result = sanitizerAllocHost(context, (void **)&readback->mirror, bytes);
-    if (!result) return readback;
-    *reason = sanitizer_describe(result);
+    if (!result && recorder_order(recorder)->subject == SUBJECT_ADDRESSES)
+        result = sanitizerAllocHost(context, (void **)&readback->log.ring, sizeof(struct ring));
+    if (!result &&
+        (!readback->log.ring || (readback->drain = ring_start(recorder, readback->log.ring))))
+        return readback;
+    if (result) *reason = sanitizer_describe(result);
     free(readback);
     return NULL;
 }
 
 void readback_close(struct readback *readback) {
-    if (readback) readback_all(readback);
+    if (!readback) return;
+    readback_all(readback);
+    ring_stop(readback->drain);
     free(readback);
 }
 
@@ -114,21 +124,19 @@ static bool is_in_large_graph(void) {
            unqueued.directory->counted.shape.slot_shift > FIRST_DIRECTORY_SHIFT;
 }
 
-uint64_t readback_add(struct readback *readback, struct launch *launch, struct module *module,
+uint64_t readback_add(struct readback *readback, struct launch *launch,
                       const struct kernel_facts *facts, Sanitizer_StreamHandle stream) {
-    struct table_shape shape =
-        table_choose_shape(facts->site_bound, launch->record.grid, is_in_large_graph());
-    struct pending *pending = add_pending(readback, stream, table_size(shape));
-    unqueued.latest_launch = pending;
-    if (!pending) {
-        recorder_abandon_launch(
-            readback->recorder, launch,
-            "no room was left for its counters; pick fewer kernels with --kernel");
-        return 0;
-    }
-    pending->counted = (struct counted_launch){*launch, module, facts->function, shape};
-    module_retain(module);
-    return table_word((uintptr_t)pages_in(readback->device, pending), shape);
+    struct counted_launch counted;
+    size_t bytes = counted_begin(&counted, readback->recorder, launch, facts, is_in_large_graph());
+    struct pending *pending = unqueued.latest_launch =
+        bytes ? add_pending(readback, stream, bytes) : NULL;
+    if (bytes && !pending)
+        counted_abandon(&counted,
+                        "no room was left for its counters; pick fewer kernels with --kernel");
+    if (!pending) return 0;
+    pending->counted = counted;
+    return counted_place(&pending->counted, pages_in(readback->device, pending),
+                         pages_in(readback->mirror, pending), &readback->log);
 }
 
 static struct directory_entry *entry_for(struct readback *readback, const struct pending *directory,
@@ -165,10 +173,7 @@ uint64_t readback_enter_node(struct readback *readback, uint64_t grid_id, uint64
 
 // Its pages wait with the others, in case the device has been told of them.
 void readback_withdraw(struct readback *readback, const char *reason) {
-    struct counted_launch *counted = &unqueued.latest_launch->counted;
-    recorder_abandon_launch(readback->recorder, &counted->launch, reason);
-    module_release(counted->module);
-    counted->module = NULL;
+    counted_abandon(&unqueued.latest_launch->counted, reason);
 }
 
 void readback_queued(struct readback *readback) {
@@ -211,7 +216,7 @@ static void record(struct readback *readback, struct pending *pending, Sanitizer
         snprintf(reason, sizeof reason,
                  "its counts could not be read back (%s); a kernel may have faulted",
                  sanitizer_describe(result));
-        recorder_abandon_launch(readback->recorder, launch, reason);
+        counted_abandon(&pending->counted, reason);
         return;
     }
     const struct pending *directory = pending->directory;
@@ -219,7 +224,7 @@ static void record(struct readback *readback, struct pending *pending, Sanitizer
         ((struct table_header *)pages_in(readback->mirror, directory))->events & TABLE_STRANGER)
         recorder_uncounted(readback->recorder, launch,
                            "kernels that its graph started without the driver announcing them");
-    table_record(readback->recorder, &pending->counted, pages_in(readback->mirror, pending));
+    counted_record(&pending->counted, pages_in(readback->mirror, pending));
 }
 
 void readback_stream(struct readback *readback, Sanitizer_StreamHandle stream) {
@@ -232,12 +237,12 @@ void readback_stream(struct readback *readback, Sanitizer_StreamHandle stream) {
     if (!mine.first) return;
 
     SanitizerResult result = fetch(readback, mine.first);
+    ring_flush(readback->drain);
     for (struct pending *pending = mine.first; pending; pending = pending->next)
         if (pending->counted.module) record(readback, pending, result);
     pthread_mutex_lock(&readback->lock);
     for (struct pending *pending; (pending = take_first(&mine));) {
         pool_give_back(&readback->pool, pending->first_page, pending->page_count);
-        module_release(pending->counted.module);
         free(pending);
     }
     pthread_mutex_unlock(&readback->lock);

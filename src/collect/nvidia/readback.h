@@ -23,7 +23,7 @@ void readback_close(struct readback *readback);
 
 // Takes over a selected launch that is about to be queued on `stream`. Gives the word for its
 // callbacks, or 0 after recording why it goes uncounted.
-uint64_t readback_add(struct readback *readback, struct launch *launch, struct module *module,
+uint64_t readback_add(struct readback *readback, struct launch *launch,
                       const struct kernel_facts *facts, Sanitizer_StreamHandle stream);
 // Enters a node's word, which may be 0, in the directory of the graph that this thread is launching
 // on `stream`. Gives the word that leads to the directory, or 0 if there is no room for it.

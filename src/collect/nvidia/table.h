@@ -7,7 +7,7 @@
 #ifndef KERNHONE_COLLECT_NVIDIA_TABLE_H
 #define KERNHONE_COLLECT_NVIDIA_TABLE_H
 
-#include "model/rules.h"
+#include "run/records.h"
 
 enum { TABLE_ALIGNMENT = 4096, WORD_IS_DIRECTORY = 1024 };
 
@@ -47,6 +47,12 @@ RULE uint64_t table_key(uint64_t pc, uint32_t space, uint32_t access, uint32_t o
 
 RULE uint64_t table_key_pc(uint64_t key) {
     return key >> 16 << 4;
+}
+
+RULE struct site_kind table_key_kind(uint64_t key) {
+    struct site_kind kind = {(uint8_t)(key >> 14 & 3), (uint8_t)(key >> 12 & 3),
+                             (uint8_t)(key >> 8 & 15), (uint8_t)key};
+    return kind;
 }
 
 // The ideal of a whole warp that reads distinct addresses.
