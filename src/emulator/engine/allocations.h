@@ -21,6 +21,14 @@ struct allocations {
     size_t freed_count, largest;
 };
 
+// What allocations_add gives starts at a multiple of this power of two.
+enum { ALLOCATION_ALIGNMENT_SHIFT = 9 };
+
+// Whether an address is among those that allocations_add hands out.
+static inline bool allocations_own(const struct allocations *allocations, uint64_t address) {
+    return address >= (uintptr_t)allocations->start && address < (uintptr_t)allocations->end;
+}
+
 bool allocations_open(struct allocations *allocations, struct error *error);
 void allocations_close(struct allocations *allocations);
 

@@ -72,6 +72,12 @@ struct shared_array {
     uint32_t offset; // in a block's shared memory
 };
 
+// What the recorder calls something, once it has been asked. That is 0 outside the scope.
+struct recorded_id {
+    uint64_t value;
+    bool known;
+};
+
 struct kernel {
     struct engine_kernel public;
     struct engine_module *module;
@@ -79,8 +85,11 @@ struct kernel {
     ARRAY(struct shared_array) shared_arrays;
     uint32_t padded_shared_bytes; // of those; then come the reserved bytes, then the dynamic ones
     struct program *program;      // from its first launch
-    uint64_t *site_ids;           // the recorder's, for each site and space; 0 until needed
+    struct recorded_id *site_ids, *block_ids; // for each site and space; for each counted block
 };
+
+// Tells heatmaps of an allocation. `name` may be NULL.
+void engine_announce(const struct engine *engine, struct allocation allocation, const char *name);
 
 void module_free(struct engine_module *module);
 void kernel_free(struct kernel *kernel);

@@ -67,9 +67,21 @@ void engine_close(struct engine *engine) {
     free(engine);
 }
 
+void engine_announce(const struct engine *engine, struct allocation allocation, const char *name) {
+    static const char *const kinds[] = {
+        [ALLOCATION_DEVICE] = "device",     [ALLOCATION_MANAGED] = "managed",
+        [ALLOCATION_PINNED] = "pinned",     [ALLOCATION_REGISTERED] = "pinned",
+        [ALLOCATION_VARIABLE] = "variable", [ALLOCATION_CONSTANT] = "variable",
+        [ALLOCATION_HEAP] = "device",
+    };
+    heat_allocated(engine->recorder, (uintptr_t)allocation.base, allocation.size,
+                   kinds[allocation.kind], name);
+}
+
 void *engine_allocate(struct engine *engine, size_t size, enum allocation_kind kind) {
     pthread_mutex_lock(&engine->lock);
     void *base = allocations_add(&engine->allocations, size, kind);
+    if (base) engine_announce(engine, (struct allocation){base, size, kind, false}, NULL);
     pthread_mutex_unlock(&engine->lock);
     return base;
 }
@@ -77,6 +89,7 @@ void *engine_allocate(struct engine *engine, size_t size, enum allocation_kind k
 bool engine_register(struct engine *engine, void *base, size_t size, enum allocation_kind kind) {
     pthread_mutex_lock(&engine->lock);
     bool done = allocations_register(&engine->allocations, base, size, kind);
+    if (done) engine_announce(engine, (struct allocation){base, size, kind, false}, NULL);
     pthread_mutex_unlock(&engine->lock);
     return done;
 }
@@ -84,6 +97,7 @@ bool engine_register(struct engine *engine, void *base, size_t size, enum alloca
 bool engine_free(struct engine *engine, void *base) {
     pthread_mutex_lock(&engine->lock);
     bool done = allocations_remove(&engine->allocations, base);
+    if (done) heat_freed(engine->recorder, (uintptr_t)base);
     pthread_mutex_unlock(&engine->lock);
     return done;
 }

@@ -106,6 +106,7 @@ struct engine_launch {
     size_t dynamic_shared_bytes;
     const void *arguments; // kernel->argument_bytes of them, laid out as kernel->parameters say
     bool cooperative;      // the kernel may synchronise the whole grid
+    bool library_unwanted; // passed on to recorder_begin_launch
 };
 
 enum fault_kind {

@@ -169,6 +169,6 @@ void kernel_free(struct kernel *kernel) {
     program_free(kernel->program);
     ARRAY_FREE(&kernel->functions);
     ARRAY_FREE(&kernel->shared_arrays);
-    free(kernel->site_ids);
+
     free(kernel);
 }

@@ -6,7 +6,7 @@
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Linker.h>
 
-#include "base/text.h"
+#include "base/demangle.h"
 #include "device_ir/ir.h"
 #include "device_ir/lower.h"
 #include "emulator/engine/constants.h"
@@ -128,8 +128,16 @@ static bool settle(struct engine_module *module, LLVMValueRef variable, char *ho
     if (!map_put(&module->addresses, (uintptr_t)variable, home)) return false;
     struct evaluation evaluation = {.module = module};
     constant_write(&evaluation, LLVMGetInitializer(variable), home);
-    if (evaluation.obstacle) map_remove(&module->addresses, (uintptr_t)variable);
-    return !evaluation.obstacle;
+    if (evaluation.obstacle) {
+        map_remove(&module->addresses, (uintptr_t)variable);
+        return false;
+    }
+    if (LLVMGetLinkage(variable) != LLVMPrivateLinkage)
+        engine_announce(
+            module->engine,
+            (struct allocation){home, variable_size(module, variable), ALLOCATION_VARIABLE, false},
+            demangle(&module->arena, ir_name(variable)));
+    return true;
 }
 
 char *module_variable(struct engine_module *module, LLVMValueRef variable) {

@@ -105,6 +105,7 @@ enum opcode {
     OP_SET_ROUNDING,            // immediate: enum rounding, for the instructions that follow
     OP_LOCAL_ADDRESS,           // result; immediate: an offset in the function's local memory
     OP_CLOCK,                   // result
+    OP_COUNT_BLOCK,             // immediate: the basic block that starts here
 
     // Address, then data. All use displacement, and immediate: the site.
     OP_LOAD_WORD,
@@ -235,6 +236,11 @@ struct function {
     uint32_t local_bytes, local_alignment;
 };
 
+struct counted_block {
+    const void *origin; // the IR's basic block
+    uint32_t number;    // in its function
+};
+
 // What fills one launch slot: `bytes` of the arguments from `offset`, which hold `bits` bits.
 struct argument_part {
     uint32_t offset;
@@ -248,7 +254,8 @@ struct program {
     struct function *functions; // the kernel is first
     struct access_site *sites;
     struct argument_part *argument_parts;
-    size_t function_count, site_count, argument_part_count;
+    struct counted_block *blocks; // none unless they are to be counted
+    size_t function_count, site_count, argument_part_count, block_count;
     char *constants;
     size_t transfer_slots;
     size_t reserved_shared_bytes; // 0 unless the kernel asks where they are

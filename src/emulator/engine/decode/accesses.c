@@ -117,7 +117,8 @@ static struct instruction start_access(struct decoder *decoder, struct address a
 static void synchronise(struct decoder *decoder, struct address address, operand value,
                         bool reads) {
     append(decoder, (struct instruction){.opcode = reads ? OP_POLL : OP_SIGNAL,
-                                         .operands = {address.base, value}});
+                                         .operands = {address.base, value},
+                                         .displacement = address.displacement});
     if (reads && !address.within_block && !address_window(address.space))
         decoder->program->observes_other_blocks = true;
 }

@@ -9,6 +9,7 @@ struct block_labels {
     label start;
     label repeat; // of a loop's header: the step back to it
     bool is_header;
+    uint32_t counter; // among the counted blocks
 };
 
 static struct block_labels *labels_of(struct decoder *decoder, LLVMBasicBlockRef block) {
@@ -262,6 +263,15 @@ static void decode_instruction(struct decoder *decoder, LLVMValueRef instruction
     if (value.count) define(decoder, instruction, value);
 }
 
+static void list_blocks(struct decoder *decoder, LLVMValueRef function) {
+    uint32_t number = 0;
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+         block = LLVMGetNextBasicBlock(block)) {
+        labels_of(decoder, block)->counter = (uint32_t)decoder->counted_blocks.count;
+        PUSH(decoder, &decoder->counted_blocks, (struct counted_block){block, number++});
+    }
+}
+
 void decode_function(struct decoder *decoder, LLVMValueRef function) {
     decoder->origin = ir_next_instruction(function, NULL);
     size_t position = 0;
@@ -273,6 +283,7 @@ void decode_function(struct decoder *decoder, LLVMValueRef function) {
     }
 
     const struct position *order = order_blocks(decoder, function);
+    if (decoder->counts_blocks) list_blocks(decoder, function);
     for (const struct position *at = order; at->block; at++)
         labels_of(decoder, at->block)->is_header |= at->ends_loop;
     for (const struct position *at = order; at->block; at++) {
@@ -282,6 +293,9 @@ void decode_function(struct decoder *decoder, LLVMValueRef function) {
             append(decoder, (struct instruction){.opcode = OP_REPEAT, .targets = {labels->start}});
             continue;
         }
+        if (decoder->counts_blocks)
+            append(decoder,
+                   (struct instruction){.opcode = OP_COUNT_BLOCK, .immediate = labels->counter});
         for (LLVMValueRef instruction = LLVMGetFirstInstruction(at->block); instruction;
              instruction = LLVMGetNextInstruction(instruction))
             decode_instruction(decoder, instruction);

@@ -44,6 +44,8 @@ static void assemble(struct decoder *decoder) {
     program->site_count = decoder->sites.count;
     program->argument_parts = KEEP(decoder, &decoder->argument_parts);
     program->argument_part_count = decoder->argument_parts.count;
+    program->blocks = KEEP(decoder, &decoder->counted_blocks);
+    program->block_count = decoder->counted_blocks.count;
     program->constants = KEEP(decoder, &decoder->constants);
 }
 
@@ -71,10 +73,11 @@ static bool decode_functions(struct decoder *decoder) {
     return true;
 }
 
-struct program *decode_kernel(struct kernel *kernel, struct error *error) {
+struct program *decode_kernel(struct kernel *kernel, bool counts_blocks, struct error *error) {
     const struct arch *arch = kernel->module->engine->arch;
     struct decoder decoder = {.kernel = kernel,
                               .arch = arch,
+                              .counts_blocks = counts_blocks,
                               .layout = kernel->module->layout,
                               .lanes = arch->rules.wave_size,
                               .plain_locale = newlocale(LC_ALL_MASK, "C", NULL),
@@ -85,6 +88,7 @@ struct program *decode_kernel(struct kernel *kernel, struct error *error) {
     ARRAY_FREE(&decoder.finished);
     ARRAY_FREE(&decoder.sites);
     ARRAY_FREE(&decoder.argument_parts);
+    ARRAY_FREE(&decoder.counted_blocks);
     ARRAY_FREE(&decoder.constants);
     map_free(&decoder.literals[0]);
     map_free(&decoder.literals[1]);

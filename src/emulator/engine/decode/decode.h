@@ -5,7 +5,7 @@
 #include "emulator/engine/device.h"
 
 // NULL only when memory runs out: what is not supported becomes an instruction that says so.
-struct program *decode_kernel(struct kernel *kernel, struct error *error);
+struct program *decode_kernel(struct kernel *kernel, bool counts_blocks, struct error *error);
 void program_free(struct program *program);
 
 #endif

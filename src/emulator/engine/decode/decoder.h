@@ -43,6 +43,8 @@ struct decoder {
     ARRAY(struct draft) finished;
     ARRAY(struct access_site) sites;
     ARRAY(struct argument_part) argument_parts;
+    ARRAY(struct counted_block) counted_blocks;
+    bool counts_blocks;
     ARRAY(char) constants;
     struct map literals[2]; // narrow and wide: operands by value
 

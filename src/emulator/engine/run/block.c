@@ -38,11 +38,14 @@ struct block *block_start(struct worker *worker, uint64_t number) {
     uint32_t lanes = grid->engine->arch->rules.wave_size;
     for (size_t axis = 0; axis < 3; axis++) {
         uint32_t *values = (uint32_t *)(block->area + slot_offset(lanes, axis));
-        uint32_t position = (uint32_t)(number % grid->launch->grid[axis]);
+        uint32_t position = block->position[axis] = (uint32_t)(number % grid->launch->grid[axis]);
         number /= grid->launch->grid[axis];
         if (values[0] == position) continue;
         for (uint32_t lane = 0; lane < lanes; lane++) values[lane] = position;
     }
+    const struct block_filter *filter = grid->recording.block_filter;
+    block->is_counted = !filter || block_filter_wants(filter, block->position[0],
+                                                      block->position[1], block->position[2]);
     return block;
 }
 
@@ -60,7 +63,7 @@ static struct warp *take_warp(struct worker *worker) {
                            sizeof *warp + slot_offset(lanes, 2 * grid->program->transfer_slots));
     if (!warp || !ARRAY_PUSH(&worker->warps, warp)) return NULL;
     warp->worker = worker;
-    warp->sites = worker->sites;
+
     warp->lanes = lanes;
     warp->areas[AREA_CONSTANT] = grid->program->constants;
     warp->areas[AREA_LAUNCH] = grid->launch_area;
@@ -75,6 +78,7 @@ static const struct instruction *start_warp(struct warp *warp, struct block *blo
     warp->block = block;
     warp->index = index;
     warp->shared = block->shared;
+    warp->sites = warp->worker->sites[block->is_counted];
     warp->areas[AREA_BLOCK] = block->area;
     warp->areas[AREA_THREAD] =
         grid->thread_areas + slot_offset(warp->lanes, (size_t)index * THREAD_SLOT_COUNT);

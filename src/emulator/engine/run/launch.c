@@ -1,10 +1,7 @@
 // A launch from start to end: its checks, the registers that it fixes, and its results.
-#include <stdio.h>
 #include <string.h>
 
 #include "base/demangle.h"
-#include "collect/recorder.h"
-#include "device_ir/sites.h"
 #include "emulator/engine/constants.h"
 #include "emulator/engine/decode/decode.h"
 #include "emulator/engine/run/worker.h"
@@ -144,7 +141,8 @@ static bool set_up(struct grid *grid) {
     grid->warp_count = (grid->block_threads + lanes - 1) / lanes;
     // Blocks that can see each other run on one thread, in order, so that they always see the same.
     bool in_order = grid->program->observes_other_blocks;
-    grid->sharing = !in_order && grid->engine->pool.size > 1 && grid->block_count > 1;
+    grid->sharing =
+        !in_order && !grid->recording.log && grid->engine->pool.size > 1 && grid->block_count > 1;
     grid->most_resident = in_order ? resident_blocks(arch, grid->block_threads) : 1;
     atomic_init(&grid->next_block, 0);
     atomic_init(&grid->first_faulty_block, UINT64_MAX);
@@ -161,67 +159,11 @@ static bool set_up(struct grid *grid) {
     return true;
 }
 
-// Results ------------------------------------------------------------------------------------
+// Running ------------------------------------------------------------------------------------
 
-// Of equally bad requests the worst is the one in the lowest block, whichever worker ran it.
-static struct site_count sum_tallies(struct worker *const *workers, unsigned count, size_t index) {
-    struct site_count sum = {0};
-    const struct tally *worst = NULL;
-    for (unsigned worker = 0; worker < count; worker++) {
-        const struct tally *tally = &workers[worker]->tallies[index];
-        sum.requests += tally->requests;
-        sum.transactions += tally->transactions;
-        sum.ideal += tally->ideal;
-        if (tally->worst &&
-            (!worst || tally->worst_waste > worst->worst_waste ||
-             (tally->worst_waste == worst->worst_waste && tally->worst_block < worst->worst_block)))
-            worst = tally;
-    }
-    if (worst) sum.worst = *worst->worst;
-    return sum;
-}
-
-static uint64_t site_id(const struct grid *grid, const struct launch *launch, size_t index) {
-    uint64_t *id = &grid->kernel->site_ids[index];
-    if (*id) return *id;
-    const struct access_site *access = &grid->program->sites[index / SPACE_COUNT];
-    struct arena arena = {0};
-    struct source_line line = device_ir_source_line((LLVMValueRef)access->origin, &arena);
-    struct site site = {
-        .kind = {(uint8_t)(index % SPACE_COUNT), access->access, access->operation, access->bytes},
-        .file = line.file,
-        .line = line.line,
-        .column = line.column,
-        .offset = (uint32_t)(index / SPACE_COUNT),
-    };
-    *id = recorder_site(grid->engine->recorder, launch, &site);
-    arena_release(&arena);
-    return *id;
-}
-
-static bool record_counts(const struct grid *grid, unsigned worker_count, struct launch *launch) {
-    struct kernel *kernel = grid->kernel;
-    size_t tally_count = grid->program->site_count * SPACE_COUNT;
-    if (!kernel->site_ids) kernel->site_ids = calloc(tally_count + 1, sizeof *kernel->site_ids);
-    ARRAY(struct site_count) counts = {0};
-    bool complete = kernel->site_ids;
-    for (size_t index = 0; complete && index < tally_count; index++) {
-        bool used = false;
-        for (unsigned worker = 0; worker < worker_count; worker++)
-            used |= grid->engine->workers[worker]->tallies[index].requests != 0;
-        if (!used) continue;
-        struct site_count count = sum_tallies(grid->engine->workers, worker_count, index);
-        count.site = site_id(grid, launch, index);
-        complete = ARRAY_PUSH(&counts, count);
-    }
-    if (complete) recorder_end_launch(grid->engine->recorder, launch, counts.items, counts.count);
-    ARRAY_FREE(&counts);
-    return complete;
-}
-
-static enum fault_kind run_grid(struct grid *grid, struct launch *record, struct error *error) {
+static enum fault_kind run_grid(struct grid *grid, struct error *error) {
     struct engine *engine = grid->engine;
-    unsigned worker_count = set_up(grid) ? workers_run(grid) : 0;
+    unsigned worker_count = recording_begin(grid) && set_up(grid) ? workers_run(grid) : 0;
     const struct fault *fault = NULL;
     for (unsigned index = 0; index < worker_count; index++) {
         const struct worker *worker = engine->workers[index];
@@ -234,7 +176,7 @@ static enum fault_kind run_grid(struct grid *grid, struct launch *record, struct
     enum fault_kind kind = fault ? fault->kind : FAULT_NONE;
     if (fault) {
         fault_describe(grid, fault, error);
-    } else if (!worker_count || (grid->counting && !record_counts(grid, worker_count, record))) {
+    } else if (!worker_count || !recording_end(grid, worker_count)) {
         error_set(error, "out of memory");
         kind = FAULT_OUT_OF_MEMORY;
     }
@@ -246,22 +188,14 @@ static enum fault_kind run_grid(struct grid *grid, struct launch *record, struct
 static enum fault_kind launch_kernel(struct engine *engine, struct kernel *kernel,
                                      const struct engine_launch *launch, struct error *error) {
     if (!check_launch(engine->arch, kernel, launch, error)) return FAULT_INVALID_LAUNCH;
-    if (!kernel->program && !(kernel->program = decode_kernel(kernel, error)))
+    if (!kernel->program &&
+        !(kernel->program = decode_kernel(kernel, order_counts_blocks(engine->recorder), error)))
         return FAULT_OUT_OF_MEMORY;
 
-    struct launch_start start = {
-        .symbol = kernel->public.name, .arch = engine->arch->name, .device = "emulator"};
-    memcpy(start.grid, launch->grid, sizeof start.grid);
-    memcpy(start.block, launch->block, sizeof start.block);
-    struct launch record;
-    struct grid grid = {.engine = engine,
-                        .kernel = kernel,
-                        .program = kernel->program,
-                        .launch = launch,
-                        .counting = recorder_begin_launch(engine->recorder, &start, &record)};
-    enum fault_kind fault = run_grid(&grid, &record, error);
-    if (fault && grid.counting)
-        recorder_abandon_launch(engine->recorder, &record, "it faulted in the emulator");
+    struct grid grid = {
+        .engine = engine, .kernel = kernel, .program = kernel->program, .launch = launch};
+    enum fault_kind fault = run_grid(&grid, error);
+    recording_close(&grid, "it faulted in the emulator");
     return fault;
 }
 

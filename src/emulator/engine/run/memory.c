@@ -54,8 +54,16 @@ static const struct access_site *site_at(const struct warp *warp, uint32_t site)
     return &warp->worker->grid->program->sites[site];
 }
 
+static bool is_counted(const struct warp *warp, uint32_t site) {
+    return warp->block->is_counted && site_at(warp, site)->is_request;
+}
+
+static bool is_observed(const struct warp *warp, uint32_t site, enum space space) {
+    return is_counted(warp, site) && recording_observes(warp->worker->grid, site, space);
+}
+
 static struct tally *tally_of(const struct warp *warp, uint32_t site, enum space space) {
-    bool counts = warp->worker->grid->counting && site_at(warp, site)->is_request;
+    bool counts = warp->worker->grid->recording.counts_sites && is_counted(warp, site);
     return counts ? &warp->worker->tallies[site * SPACE_COUNT + space] : NULL;
 }
 
@@ -70,12 +78,14 @@ bool site_aim(struct warp *warp, uint32_t index, uint64_t address) {
     state->space = (uint8_t)range.space;
     state->kind = request_kind(site, range.space);
     state->tally = tally_of(warp, index, range.space);
+    state->observed = is_observed(warp, index, range.space);
+    state->is_plain = !state->observed && range.space != SPACE_LOCAL;
     return true;
 }
 
 void sites_forget(struct worker *worker) {
     for (size_t index = 0; index < worker->grid->program->site_count; index++)
-        worker->sites[index].room = 0;
+        worker->sites[false][index].room = worker->sites[true][index].room = 0;
 }
 
 // Counting -----------------------------------------------------------------------------------
@@ -132,9 +142,18 @@ void shape_keep_as_worst(struct warp *warp, const struct site_state *state, uint
     keep_as_worst(warp, state->tally, state->shape->mask, addresses, waste);
 }
 
+void shape_observe(struct warp *warp, uint32_t site, uint64_t first) {
+    const struct site_state *state = &warp->sites[site];
+    uint64_t addresses[MAX_LANES];
+    spell_out(warp, state, first, addresses);
+    recording_observe(warp, site, state->space, state->shape->mask, addresses);
+}
+
 static void count(struct warp *warp, uint32_t site, enum space space, uint64_t lanes,
                   const uint64_t *addresses) {
     struct tally *tally = tally_of(warp, site, space);
+    if (lanes && is_observed(warp, site, space))
+        recording_observe(warp, site, space, lanes, addresses);
     if (!lanes || !tally) return;
     struct cost cost = cost_of(warp, site, space, lanes, addresses);
     tally->requests++;

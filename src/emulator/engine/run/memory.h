@@ -44,6 +44,8 @@ struct site_state {
     uint32_t kind;
     uint8_t space, bytes, part_bytes, alignment;
     uint8_t misses; // how many shapes in a row were new
+    bool observed;  // each request goes to recording_observe
+    bool is_plain;  // neither that, nor in local memory
 };
 
 // All that a cost depends on, but for the lanes and their addresses. Never 0.
@@ -67,6 +69,9 @@ struct short_cost shape_cost(const struct warp *warp, uint32_t site, uint64_t fi
 // Keeps this request as the worst of its site.
 void shape_keep_as_worst(struct warp *warp, const struct site_state *state, uint64_t first,
                          uint32_t waste);
+
+// Passes this request to recording_observe.
+void shape_observe(struct warp *warp, uint32_t site, uint64_t first);
 
 // Serves any load, store or atomic operation, lane by lane, or raises the fault of its first lane.
 const struct instruction *access_by_lane(struct warp *warp, const struct instruction *instruction);

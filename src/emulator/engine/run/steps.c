@@ -101,6 +101,16 @@ static const struct instruction *step_clock(struct warp *warp,
     return instruction + 1;
 }
 
+static const struct instruction *step_count_block(struct warp *warp,
+                                                  const struct instruction *instruction) {
+    if (warp->block->is_counted) {
+        struct block_count *count = &warp->worker->block_counts[instruction->immediate];
+        count->executions++;
+        count->lanes += (uint64_t)__builtin_popcountll(warp->mask);
+    }
+    return instruction + 1;
+}
+
 static const struct instruction *step_service(struct warp *warp,
                                               const struct instruction *instruction) {
     EACH_LANE (lane, warp->mask) {
@@ -127,6 +137,7 @@ step_function *step_for(step_function *const *vector_steps, enum opcode opcode) 
         [OP_SET_ROUNDING] = step_set_rounding,
         [OP_LOCAL_ADDRESS] = step_local_address,
         [OP_CLOCK] = step_clock,
+        [OP_COUNT_BLOCK] = step_count_block,
         [OP_CALL] = step_call,
         [OP_CALL_INDIRECT] = step_call_indirect,
         [OP_RETURN] = step_return,

@@ -120,6 +120,7 @@ OUT_OF_LINE u64 admit_slowly(struct warp *warp, const struct instruction *instru
             (u32)(first + (u64)shape->highest) + state->bytes > warp->frame->local_end)
             return 0;
     }
+    if (state->observed) shape_observe(warp, instruction->immediate, first);
     if (!state->tally) return first;
     struct short_cost cost = shape->costs[first % COST_PERIOD];
     if (!cost.transactions) cost = shape_cost(warp, instruction->immediate, first);
@@ -133,7 +134,7 @@ OUT_OF_LINE u64 admit_slowly(struct warp *warp, const struct instruction *instru
 LANE_FUNCTION bool admit(struct warp *warp, const struct instruction *instruction,
                          const struct site_state *state, u64 *first) {
     if (UNLIKELY(!repeats_shape(warp, instruction, state, first) ||
-                 !fits(state, state->shape, *first) || state->space == SPACE_LOCAL))
+                 !fits(state, state->shape, *first) || !state->is_plain))
         return false;
     struct tally *tally = state->tally;
     if (!tally) return true;

@@ -107,6 +107,15 @@ static const struct instruction *give_way(struct warp *warp, const struct instru
     return warp_pause(warp, next, has_independent_lanes(warp) ? PATH_SPINNING : PATH_READY, pause);
 }
 
+static bool polls_host_memory(const struct warp *warp, const struct instruction *instruction) {
+    uint64_t address = read_lane(warp, instruction->operands[0], first_lane(warp->mask)) +
+                       (uint64_t)instruction->displacement;
+    const struct allocation *found =
+        allocations_find(&warp->worker->grid->engine->allocations, address);
+    return found && (found->kind == ALLOCATION_MANAGED || found->kind == ALLOCATION_PINNED ||
+                     found->kind == ALLOCATION_REGISTERED);
+}
+
 const struct instruction *step_poll(struct warp *warp, const struct instruction *instruction) {
     if (++warp->poll_count % POLLS_OF_ANY_SPIN == 0)
         return give_way(warp, instruction + 1, PAUSE_POLLING);
@@ -120,7 +129,10 @@ const struct instruction *step_poll(struct warp *warp, const struct instruction 
                                                            : repeats % FEW_REPEATS == 0;
     if (!looks) return instruction + 1;
     warp->was_stuck = is_recent(&warp->states, hash_frame(warp, instruction));
-    if (warp->was_stuck) return give_way(warp, instruction + 1, PAUSE_STUCK);
+    if (warp->was_stuck) {
+        warp->worker->may_wait_for_host |= polls_host_memory(warp, instruction);
+        return give_way(warp, instruction + 1, PAUSE_STUCK);
+    }
     if (repeats % REPEATS_OF_A_COUNTED_SPIN == 0)
         return give_way(warp, instruction + 1, PAUSE_POLLING);
     return instruction + 1;

@@ -11,6 +11,7 @@ enum {
     NANOSECONDS_WORTH_SHARING = 150000,
     CLAIMS_FOR_EACH_THREAD = 64,
     LARGEST_CLAIM = 256,
+    SECONDS_TO_WAIT_FOR_HOST = 10,
     STUCK_TURNS_OF_A_DEADLOCK = 3, // for each resident block
 };
 
@@ -53,25 +54,33 @@ void worker_free(struct worker *worker) {
     free(worker);
 }
 
+static struct site_state *new_site_states(struct worker *worker) {
+    const struct program *program = worker->grid->program;
+    struct site_state *states = worker_allocate(worker, program->site_count * sizeof *states);
+    for (size_t index = 0; states && index < program->site_count; index++) {
+        const struct access_site *site = &program->sites[index];
+        states[index] = (struct site_state){.shape = worker->shapes,
+                                            .window = site->window,
+                                            .bytes = site->bytes,
+                                            .part_bytes = site->part_bytes,
+                                            .alignment = site->alignment};
+    }
+    return states;
+}
+
 static bool prepare(struct worker *worker, struct grid *grid) {
     const struct program *program = grid->program;
+    size_t tally_count = grid->recording.counts_sites ? program->site_count * SPACE_COUNT : 0;
     worker->grid = grid;
     worker->clock = grid->engine->clock;
-    worker->sites = worker_allocate(worker, program->site_count * sizeof *worker->sites);
+    worker->sites[true] = new_site_states(worker);
+    worker->sites[false] =
+        grid->recording.block_filter ? new_site_states(worker) : worker->sites[true];
     worker->free_frames = ARENA_NEW(&worker->arena, struct frame *, program->function_count);
-    if (!worker->sites || !worker->free_frames) return false;
-    for (size_t index = 0; index < program->site_count; index++) {
-        const struct access_site *site = &program->sites[index];
-        worker->sites[index] = (struct site_state){.shape = worker->shapes,
-                                                   .window = site->window,
-                                                   .bytes = site->bytes,
-                                                   .part_bytes = site->part_bytes,
-                                                   .alignment = site->alignment};
-    }
-    if (!grid->counting) return true;
-    worker->tallies =
-        ARENA_NEW(&worker->arena, struct tally, program->site_count * SPACE_COUNT + 1);
-    return worker->tallies;
+    worker->tallies = ARENA_NEW(&worker->arena, struct tally, tally_count + 1);
+    worker->block_counts = ARENA_NEW(&worker->arena, struct block_count, program->block_count + 1);
+    return worker->sites[true] && worker->sites[false] && worker->free_frames && worker->tallies &&
+           worker->block_counts;
 }
 
 // Sharing ------------------------------------------------------------------------------------
@@ -150,10 +159,18 @@ static void report_deadlock(const struct residents *residents) {
     block_report_deadlock(lowest);
 }
 
+// False once it is plain that no other thread of the program will free the kernel.
+static bool wait_for_host(const struct worker *worker, uint64_t *since) {
+    if (!worker->may_wait_for_host) return false;
+    if (!*since) *since = nanoseconds();
+    nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+    return (nanoseconds() - *since) / 1000000000 < SECONDS_TO_WAIT_FOR_HOST;
+}
+
 // A block runs to its end unless it waits. Only then does the next start beside it.
 static void run_blocks(struct worker *worker) {
     struct residents residents = {.end = &residents.first};
-    uint64_t stuck_turns = 0, number;
+    uint64_t stuck_turns = 0, stuck_since = 0, number;
     for (bool wants_another = true;;) {
         struct block *block;
         if (wants_another && residents.count < worker->grid->most_resident &&
@@ -175,7 +192,9 @@ static void run_blocks(struct worker *worker) {
         }
         wants_another = outcome != BLOCK_FINISHED || !residents.count;
         if (residents.at_grid_barrier == worker->grid->block_count) release_grid(&residents);
-        if (stuck_turns > STUCK_TURNS_OF_A_DEADLOCK * residents.count) {
+        if (!stuck_turns) stuck_since = 0;
+        if (stuck_turns > STUCK_TURNS_OF_A_DEADLOCK * residents.count &&
+            !wait_for_host(worker, &stuck_since)) {
             report_deadlock(&residents);
             return;
         }

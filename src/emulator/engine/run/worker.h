@@ -6,7 +6,7 @@
 
 #include "emulator/engine/device.h"
 #include "emulator/engine/run/memory.h"
-#include "emulator/engine/run/warp.h"
+#include "emulator/engine/run/recording.h"
 
 enum { BARRIER_COUNT = 16, GRID_BARRIER = BARRIER_COUNT, MOST_WARPS = 32, FAULT_CALL_DEPTH = 8 };
 
@@ -19,7 +19,7 @@ struct grid {
     uint32_t block_threads, warp_count;
     uint32_t most_resident; // how many blocks one worker may have under way
     char *launch_area, *thread_areas;
-    bool counting;
+    struct recording recording;
     bool alone;   // no helper has been invited, so atomic operations need not be atomic
     bool sharing; // helpers may be invited
     uint64_t started_at;
@@ -36,6 +36,8 @@ struct barrier {
 struct block {
     struct block *next; // among the resident or the free ones
     uint64_t number;
+    uint32_t position[3];
+    bool is_counted;         // no filter leaves it out
     uint32_t live, runnable; // a bit for each warp
     uint32_t busy_barriers;  // a bit for each that some warp has come to
     struct warp *warps[MOST_WARPS];
@@ -64,14 +66,16 @@ struct worker {
     struct shape *shapes; // a hash table, and one spare after it
     void *shape_memory;
     struct arena arena;
-    struct site_state *sites;
-    struct tally *tallies; // for each site and space
+    struct site_state *sites[2];      // for blocks that are not counted, and for those that are
+    struct tally *tallies;            // for each site and space
+    struct block_count *block_counts; // for each basic block
     struct frame **free_frames;
     struct warp *free_warps;
     struct block *free_blocks;
     ARRAY(struct warp *) warps;
     uint64_t next_block, end_block; // those that it has claimed
     uint64_t clock;
+    bool may_wait_for_host; // a warp is stuck on memory that the program can write meanwhile
     struct text output;
     ARRAY(struct printing) printings;
     size_t printed; // how many of those
