@@ -125,7 +125,11 @@ static void on_context_ending(const Sanitizer_ResourceContextData *ending) {
 }
 
 static void on_library_load(const Sanitizer_CallbackData *call) {
-    const cuLibraryLoadData_params *given = call->functionParams;
+    // The first of its parameters; the header that declares them all is for C++.
+    const struct {
+        CUlibrary *library;
+        const void *code;
+    } *given = call->functionParams;
     loading = call->callbackSite == SANITIZER_API_ENTER ? given->code : NULL;
     if (!loading && *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS)
         put_locked(&collector.libraries, *given->library, (void *)given->code);
@@ -215,7 +219,7 @@ static void count_launch(const Sanitizer_LaunchData *data, bool is_node) {
     SanitizerResult result =
         sanitizerSetLaunchCallbackData(data->hLaunch, data->function, data->hStream, (void *)word);
     if (table && (!word || result != SANITIZER_SUCCESS))
-        readback_withdraw(context->readback, "the Sanitizer API refused to give it counters");
+        readback_withdraw("the Sanitizer API refused to give it counters");
     if (is_node && !word)
         recorder_fault(collector.recorder, "a graph has more kernels than can be counted at once; "
                                            "pick fewer with --kernel");

@@ -172,7 +172,7 @@ uint64_t readback_enter_node(struct readback *readback, uint64_t grid_id, uint64
 }
 
 // Its pages wait with the others, in case the device has been told of them.
-void readback_withdraw(struct readback *readback, const char *reason) {
+void readback_withdraw(const char *reason) {
     counted_abandon(&unqueued.latest_launch->counted, reason);
 }
 

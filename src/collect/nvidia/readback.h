@@ -30,7 +30,7 @@ uint64_t readback_add(struct readback *readback, struct launch *launch,
 uint64_t readback_enter_node(struct readback *readback, uint64_t grid_id, uint64_t word,
                              Sanitizer_StreamHandle stream);
 // Takes back the launch that this thread has just added.
-void readback_withdraw(struct readback *readback, const char *reason);
+void readback_withdraw(const char *reason);
 // Says that the launches which this thread has added are now in their stream.
 void readback_queued(struct readback *readback);
 
