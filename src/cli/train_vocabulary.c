@@ -9,7 +9,7 @@ static const struct option options[] = {
     {.name = "--output", .value = "FILE", .help = "write the vocabulary here, not to stdout"},
     {.name = "--dimension", .value = "N", .help = "learned values in a vector (default: 300)"},
     {.name = "--own-axes",
-     .help = "add 145 values, one for each entity, so that sums keep their counts"},
+     .help = "add 144 values, one for each entity, so that sums keep their counts"},
     {.name = "--epochs", .value = "N", .help = "passes over the distinct triplets (default: 200)"},
     {.name = "--margin", .value = "NUMBER", .help = "of the loss (default: 0.1)"},
     {.name = "--learning-rate", .value = "NUMBER", .help = "at the start (default: 0.01)"},

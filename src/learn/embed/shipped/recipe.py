@@ -17,7 +17,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 LEVELS = ("-O0", "-O2", "-Oz", "-O1", "-O3", "-Os")
-SETTINGS = ("--dimension=155", "--own-axes")  # 300 values in all
+SETTINGS = ("--dimension=156", "--own-axes")  # 300 values in all
 
 
 @dataclass(frozen=True)
