@@ -43,7 +43,7 @@ static const struct work {
     {"locking", "locks and barriers",
      "@(*(_)pthread_@(mutex|spin|rwlock|cond|barrier)_*|__lll_lock_*|sem_@(wait|post)|gomp_*"
      "barrier_wait*|GOMP_@(barrier|critical_*|atomic_*)|__kmp*@(barrier|wait)*|sched_yield)",
-     NULL,
+     "lib@(gomp|omp|iomp5)[.-]*",
      "Threads contend, or spin while they wait. Give each its own data and merge at the end, lock "
      "less often, and even out their work."},
     {"exceptions", "throwing exceptions", "@(__cxa_throw|__cxa_rethrow|_Unwind_*)", NULL,
@@ -54,7 +54,11 @@ static const struct work {
     {"system-calls", "system calls", "@(entry_SYSCALL_*|do_syscall_*|el0_svc)", NULL,
      "Make fewer and larger calls: buffer reads and writes, and keep files and threads for "
      "reuse."},
+    {"system-library", "other functions of the system's libraries", NULL, NULL,
+     "See under the calls which they are. Call them less often: keep lengths and parsed values, and format output once."},
 };
+
+enum { PAGE_FAULTS = 0, OTHER_WORK = COUNT_OF(works) - 1 };
 
 static const char system_objects[] =
     "@(lib@(c|m|mvec|pthread|dl|rt|stdc++|c++|c++abi|gcc_s|gomp|omp|iomp5)[.-]*|ld-*|\\[vdso\\])";
@@ -104,9 +108,12 @@ static void charge(struct adviser *adviser, const struct cpu_stack *stack) {
     const struct cpu_frame *own = NULL;
     for (const struct cpu_stack *step = stack; step && !own; step = step->caller) {
         struct verdict verdict = judge(adviser, step->place->frames.items->function);
-        if (verdict.work && work != works) work = verdict.work;
+        if (verdict.work && work != &works[PAGE_FAULTS]) work = verdict.work;
         if (!verdict.is_system && !step->place->charged->is_library) own = step->place->charged;
     }
+    const struct spot *innermost = stack->place->frames.items->function;
+    if (!work && own && spot_is(innermost, FUNCTION_USER) && judge(adviser, innermost).is_system)
+        work = &works[OTHER_WORK];
     if (!work) return;
     struct map *bills = &adviser->bills[work - works];
     uintptr_t key = !own ? 0 : own->line ? (uintptr_t)own->line : (uintptr_t)own->function;

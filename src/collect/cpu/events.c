@@ -53,6 +53,7 @@ static struct perf_event_attr describe(const struct events *events, int event, s
         attributes.sample_type |=
             PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attributes.exclude_callchain_user = true;
+        attributes.exclude_callchain_kernel = !events->sees_kernel;
         attributes.sample_regs_user = SAMPLED_REGISTERS;
         attributes.sample_stack_user = (uint32_t)(events->sampling.stack_bytes + 7) & ~7u;
         attributes.wakeup_watermark = (uint32_t)(ring_size / 4);

@@ -1,0 +1,5 @@
+if(TARGET kernhone_cpu)
+    foreach(name processes profile refusal ring)
+        kernhone_test(cpu_${name} SOURCES test_${name}.c LIBRARIES kernhone_cpu)
+    endforeach()
+endif()
