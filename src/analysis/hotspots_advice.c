@@ -55,7 +55,8 @@ static const struct work {
      "Make fewer and larger calls: buffer reads and writes, and keep files and threads for "
      "reuse."},
     {"system-library", "other functions of the system's libraries", NULL, NULL,
-     "See under the calls which they are. Call them less often: keep lengths and parsed values, and format output once."},
+     "See under the calls which they are. Call them less often: keep lengths and parsed values, "
+     "and format output once."},
 };
 
 enum { PAGE_FAULTS = 0, OTHER_WORK = COUNT_OF(works) - 1 };

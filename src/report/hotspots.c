@@ -76,7 +76,7 @@ static void write_counters(const struct page *page, const json_t *document) {
     page_paragraph(page, STYLE_PLAIN, "", "%.2f s of CPU time%s.",
                    document_get_real(document, "cpu_seconds"), text_string(&known));
     if (reason)
-        page_paragraph(page, STYLE_FAINT, "", "Not known (%s): %s.", text_string(&unknown), reason);
+        page_paragraph(page, STYLE_FAINT, "", "Unknown: %s; %s.", text_string(&unknown), reason);
     text_free(&known);
     text_free(&unknown);
 }

@@ -7,6 +7,7 @@ import io
 import random
 import sqlite3
 import unicodedata
+from pathlib import Path
 
 import pytest
 
@@ -68,7 +69,8 @@ def make_run(kernhone, tmp_path):
                     caller, samples = nodes.get(stack[: end - 1]), stacks.get(stack[:end], 0)
                     insert("cpu_stacks", node, caller, place_id(stack[end - 1]), samples)
             total = sum(stacks.values())
-            insert("cpu_threads", 1, 10, 10, "app", total)
+            if total:
+                insert("cpu_threads", 1, 10, 10, "app", total)
             for at, name in enumerate(COUNTERS):
                 for place, (samples, *counts) in (events or {}).items():
                     insert("cpu_events", place_id(place), name, samples, counts[at])
@@ -143,12 +145,8 @@ def test_functions_lines_and_calls(analyse):
 
 
 def test_text(kernhone, make_run):
-    assert (
-        kernhone("report", make_run(SOLVER)).stdout
-        == """\
-TEXT
-"""
-    )
+    expected = Path(__file__).with_name("hotspots.expected.txt").read_text()
+    assert kernhone("report", make_run(SOLVER)).stdout == expected
 
 
 def test_folded_and_csv(kernhone, make_run, tmp_path):

@@ -60,7 +60,7 @@ void refusal_explain(const struct kernel_settings *settings, int cause, struct e
 void refusal_explain_counter(const struct kernel_settings *settings, int cause,
                              struct error *error) {
     if (cause == ENOENT || cause == ENODEV)
-        error_set(error, "this CPU, or this virtual machine, does not offer the counter");
+        error_set(error, "this CPU or virtual machine has no such counter");
     else if (cause == EOPNOTSUPP)
         error_set(error, "this machine's counters cannot take samples");
     else if (cause == EINVAL || cause == ENOSPC || cause == EBUSY)

@@ -83,7 +83,8 @@ TEST(endless_variety_keeps_every_sample_in_bounded_room) {
 
 TEST(addresses_and_threads_are_bounded_too) {
     struct profile profile = {0};
-    for (int thread = 0; thread < 2 * MOST_THREADS; thread++) add_samples(&profile, 3, 20, 1u << 30);
+    for (int thread = 0; thread < 2 * MOST_THREADS; thread++)
+        add_samples(&profile, 3, 20, 1u << 30);
     assert_in_range(profile.places.count, MOST_PLACES, MOST_PLACES + 10);
     assert_int_equal(profile.threads.count, MOST_THREADS + 1);
     finish(&profile, 6 * MOST_THREADS);

@@ -83,7 +83,7 @@ def test_known_shares_from_sources(kernhone):
         (str(PROGRAMS / "shares.c"), line_of("shares.c", f"{function['name']}'s line"))
         for function in hottest
     ]
-    call = next(line for line in document["lines"] if line["source"].endswith("heavy's call"))
+    call = next(line for line in document["lines"] if "heavy's call" in str(line["source"]))
     assert call["total_percent"] == pytest.approx(hottest[0]["total_percent"], abs=0.5)
     assert sum(stack["samples"] for stack in document["stacks"]) == document["samples"]
 
@@ -289,7 +289,7 @@ def test_counters(sample, build):
     assert 0 < counters["cache_misses"]["value"] < 10000
     assert counters["branch_mpki"] == {
         "value": None,
-        "reason": "this CPU, or this virtual machine, does not offer the counter",
+        "reason": "this CPU or virtual machine has no such counter",
     }
     heavy = document["functions"][0]
     assert (heavy["name"], heavy["cache_mpki"], heavy["branch_mpki"]) == ("heavy", 0, None)

@@ -5,8 +5,8 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
-long syscall(long number, long first, long second, long third, long fourth, long fifth,
-             long sixth) {
+// Kernhone makes no other call this way that has more than five arguments.
+long syscall(long number, long first, long second, long third, long fourth, long fifth) {
     long (*real)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
     struct perf_event_attr *event = (void *)first;
     if (number == SYS_perf_event_open && event->type == PERF_TYPE_HARDWARE) {
@@ -18,5 +18,5 @@ long syscall(long number, long first, long second, long third, long fourth, long
         event->config = event->config == PERF_COUNT_HW_CACHE_MISSES ? PERF_COUNT_SW_PAGE_FAULTS
                                                                     : PERF_COUNT_SW_TASK_CLOCK;
     }
-    return real(number, first, second, third, fourth, fifth, sixth);
+    return real(number, first, second, third, fourth, fifth);
 }
