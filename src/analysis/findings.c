@@ -1,5 +1,8 @@
 #include "analysis/findings.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 json_t *finding_describe(const struct finding *finding) {
     json_t *item = json_object();
     document_put_text(item, "kind", finding->kind);
@@ -11,6 +14,18 @@ json_t *finding_describe(const struct finding *finding) {
     document_put_text(cost, "unit", finding->unit);
     document_put_text(item, "message", finding->message);
     document_put_text(item, "advice", finding->advice);
+    return item;
+}
+
+json_t *finding_format(const struct finding *finding, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *message;
+    int length = vasprintf(&message, format, arguments);
+    va_end(arguments);
+    json_t *item = finding_describe(finding);
+    document_put(item, "message", length < 0 ? NULL : document_text(message));
+    if (length >= 0) free(message);
     return item;
 }
 

@@ -15,6 +15,9 @@ struct finding {
 // The caller may add members of its own.
 json_t *finding_describe(const struct finding *finding);
 
+// The same, with a message to format.
+json_t *finding_format(const struct finding *finding, const char *format, ...) PRINTF_LIKE(2);
+
 // Zero it, add each entry's item for kernels[], and finish.
 struct ranking {
     ARRAY(struct ranked) items;

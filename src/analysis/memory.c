@@ -1,5 +1,3 @@
-// The instructions that one place in the source became (by unrolling, say) are summed into one
-// site. Those with no line stay apart, by their offset.
 #include "analysis/memory.h"
 
 #include <endian.h>
@@ -8,18 +6,12 @@
 #include "analysis/advice.h"
 #include "analysis/findings.h"
 #include "analysis/overview.h"
-#include "base/hash.h"
+#include "analysis/places.h"
 #include "run/records.h"
 #include "run/sources.h"
 
 struct sums {
     uint64_t requests, transactions, ideal;
-};
-
-struct place {
-    const char *file, *function;
-    uint32_t line, column, offset;
-    struct site_kind kind;
 };
 
 struct line_sums {
@@ -43,55 +35,6 @@ struct analysis {
     struct map outcomes; // by tally, under --per-launch
     ARRAY(struct line_sums) lines;
 };
-
-static uint64_t hash_place(const struct place *place) {
-    uint32_t numbers[] = {place->line, place->column, place->offset};
-    uint64_t hash =
-        hash_bytes(hash_bytes(0, numbers, sizeof numbers), &place->kind, sizeof place->kind);
-    return hash_string(hash_string(hash, place->file), place->function);
-}
-
-static bool read_place(struct run *run, struct rows *site, struct place *place) {
-    int space = space_named(row_text(site, 6)), access = access_named(row_text(site, 7));
-    int operation = operation_named(row_text(site, 8));
-    uint64_t bytes = row_count(site, 9);
-    if (space < 0 || access < 0 || operation < 0 || bytes > 32 ||
-        (!bytes && operation != OPERATION_BULK_COPY)) {
-        run_mark_damaged(run, "a site is of no known kind");
-        return false;
-    }
-    *place = (struct place){
-        .file = row_text(site, 1),
-        .line = (uint32_t)row_count(site, 2),
-        .column = (uint32_t)row_count(site, 3),
-        .kind = {(uint8_t)space, (uint8_t)access, (uint8_t)operation, (uint8_t)bytes},
-    };
-    if (place->file && place->line) return true;
-    place->function = row_text(site, 4);
-    place->offset = (uint32_t)row_count(site, 5);
-    return true;
-}
-
-static void read_places(struct analysis *analysis) {
-    struct map alike = {0};
-    struct rows *site = run_query(analysis->run,
-                                  "SELECT id, file, line, column, function, offset, space, access,"
-                                  " operation, bytes FROM sites",
-                                  "");
-    for (struct place found; rows_next(site) && read_place(analysis->run, site, &found);) {
-        uint64_t key = hash_place(&found);
-        struct place *place = map_get(&alike, key);
-        if (!place) {
-            found.file = row_keep(site, 1);
-            if (found.function) found.function = row_keep(site, 4);
-            place = arena_copy(&analysis->arena, &found, sizeof found);
-        }
-        if (!place || !map_put(&alike, key, place) ||
-            !map_put(&analysis->places, row_count(site, 0), place))
-            run_mark_out_of_memory(analysis->run);
-    }
-    map_free(&alike);
-}
 
 static void add_sums(struct sums *total, const struct sums *part, uint64_t times) {
     total->requests += part->requests * times;
@@ -149,43 +92,15 @@ static void add_tally(struct analysis *analysis, struct map *positions,
     }
 }
 
-static int compare_texts(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) : COMPARE(!a, !b);
-}
-
 static int in_source_order(const void *left, const void *right) {
-    const struct place *a = ((const struct line_sums *)left)->place;
-    const struct place *b = ((const struct line_sums *)right)->place;
-    int order = compare_texts(a->file, b->file);
-    if (!order) order = COMPARE(a->line, b->line);
-    if (!order) order = COMPARE(a->column, b->column);
-    if (!order) order = compare_texts(a->function, b->function);
-    if (!order) order = COMPARE(a->offset, b->offset);
-    return order ? order : memcmp(&a->kind, &b->kind, sizeof a->kind);
+    return place_compare(((const struct line_sums *)left)->place,
+                         ((const struct line_sums *)right)->place);
 }
 
 static void put_sums(json_t *object, const struct sums *sums) {
     document_put_count(object, "requests", sums->requests);
     document_put_count(object, "transactions", sums->transactions);
     document_put_count(object, "ideal_transactions", sums->ideal);
-}
-
-static json_t *describe_site(const struct line_sums *line) {
-    const struct place *place = line->place;
-    json_t *site = json_object();
-    document_put_text(site, "file", place->file);
-    document_put_position(site, "line", place->line);
-    document_put_position(site, "column", place->column);
-    if (place->function) {
-        document_put_text(site, "function", place->function);
-        document_put_count(site, "offset", place->offset);
-    }
-    document_put_text(site, "space", space_name(place->kind.space));
-    document_put_text(site, "access", access_name(place->kind.access));
-    document_put_text(site, "operation", operation_name(place->kind.operation));
-    document_put_position(site, "bytes", place->kind.bytes);
-    put_sums(site, &line->sums);
-    return site;
 }
 
 // Only the low halves of addresses are kept, so they are spread out again around the first. They
@@ -272,7 +187,8 @@ static struct outcome sum_entry(struct analysis *analysis, const struct entry *e
     struct outcome outcome = {.sites = json_array(), .findings = json_array()};
     ARRAY_EACH (line, &analysis->lines) {
         add_sums(&outcome.sums, &line->sums, 1);
-        json_t *site = document_append(outcome.sites, describe_site(line));
+        json_t *site = document_append(outcome.sites, place_describe(line->place));
+        put_sums(site, &line->sums);
         if (line->sums.transactions > line->sums.ideal)
             document_append(outcome.findings,
                             describe_finding(analysis, entry->kernel->arch, line, site));
@@ -311,7 +227,7 @@ static void finish(struct analysis *analysis) {
 json_t *analyse_memory(const struct selection *selection) {
     struct analysis analysis = {.run = selection->run, .sources.run = selection->run};
     json_t *document = overview_document(selection, "memory");
-    read_places(&analysis);
+    places_read(&analysis.places, analysis.run, &analysis.arena);
 
     struct ranking ranking = {0};
     struct sums total = {0};
@@ -319,11 +235,8 @@ json_t *analyse_memory(const struct selection *selection) {
     ARRAY_EACH (place, &selection->entries) {
         const struct entry *entry = *place;
         struct outcome outcome = outcome_of(&analysis, entry);
-        json_t *item = entry_describe(selection, entry);
-        document_put_text(item, "counted_on", entry->kernel->counted_on);
+        json_t *item = counted_entry_describe(selection, entry);
         put_sums(item, &outcome.sums);
-        document_put(item, "uncounted",
-                     overview_notes(selection->run, NOTE_UNCOUNTED, entry->kernel->id));
         document_put(item, "sites", outcome.sites);
         uint64_t waste = outcome.sums.transactions - outcome.sums.ideal;
         ranking_add(&ranking, selection, item, outcome.findings, (double)waste);

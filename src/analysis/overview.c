@@ -28,6 +28,27 @@ static void put_kernel_lists(json_t *document, const struct selection *selection
     }
 }
 
+json_t *counted_entry_describe(const struct selection *selection, const struct entry *entry) {
+    json_t *item = entry_describe(selection, entry);
+    document_put_text(item, "counted_on", entry->kernel->counted_on);
+    document_put(item, "uncounted",
+                 overview_notes(selection->run, NOTE_UNCOUNTED, entry->kernel->id));
+    return item;
+}
+
+void overview_add_loss(json_t *document, const char *reason) {
+    document_put(document, "partial", json_true());
+    document_append(json_object_get(document, "partial_reasons"), document_text(reason));
+}
+
+static void put_filters(json_t *document, struct run *run) {
+    json_t *filters = document_put(document, "filters", json_object());
+    for (int option = 0; option < FILTER_OPTION_COUNT; option++) {
+        const char *words = run_fact(run, filter_names[option].option);
+        if (words) document_put_text(filters, filter_names[option].option, words);
+    }
+}
+
 json_t *overview_document(const struct selection *selection, const char *command) {
     struct run *run = selection->run;
     const struct run_kernel *first = selection->entries.count ? selection->entries.items[0]->kernel
@@ -40,6 +61,7 @@ json_t *overview_document(const struct selection *selection, const char *command
     document_put_text(document, "device", first ? first->device : NULL);
     document_put_text(document, "program", run_fact(run, "program"));
     document_put_text(document, "build_line", run_fact(run, "build_line"));
+    put_filters(document, run);
     const char *status = run_fact(run, "program_exit");
     document_put(document, "program_exit",
                  status ? json_integer(strtol(status, NULL, 10)) : json_null());

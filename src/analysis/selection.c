@@ -38,116 +38,143 @@ static void read_kernels(struct selection *selection) {
     }
 }
 
-static struct entry *new_entry(struct selection *selection, struct run_kernel *kernel,
-                               struct rows *launch) {
-    struct entry *entry = ARENA_NEW(&selection->arena, struct entry, 1);
-    if (!entry || !ARRAY_PUSH(&selection->entries, entry)) return NULL;
-    kernel->selected = true;
-    *entry = (struct entry){
-        .kernel = kernel,
-        .process = row_count(launch, PROCESS),
-        .number = row_count(launch, NUMBER),
-        .kernel_number = row_count(launch, KERNEL_NUMBER),
-        .ranges = row_keep(launch, RANGES),
-    };
+static void read_launch(struct rows *rows, struct run_launch *launch) {
+    launch->process = row_count(rows, PROCESS);
+    launch->number = row_count(rows, NUMBER);
+    launch->kernel_number = row_count(rows, KERNEL_NUMBER);
+    launch->tally = row_count(rows, TALLY);
     for (int axis = 0; axis < 3; axis++) {
-        entry->grid[axis] = (uint32_t)row_count(launch, GRID + axis);
-        entry->block[axis] = (uint32_t)row_count(launch, BLOCK + axis);
+        launch->grid[axis] = (uint32_t)row_count(rows, GRID + axis);
+        launch->block[axis] = (uint32_t)row_count(rows, BLOCK + axis);
     }
-    return entry;
 }
 
-struct grouping {
-    struct map entries; // by kernel
-    struct map uses;    // by tally, which belongs to one kernel
-};
+static struct entry *new_entry(struct selection *selection, struct run_kernel *kernel,
+                               const struct run_launch *launch) {
+    struct entry *entry = ARENA_NEW(&selection->arena, struct entry, 1);
+    if (!entry || !ARRAY_PUSH(&selection->entries, entry)) return NULL;
+    *entry = (struct entry){
+        .kernel = kernel,
+        .index = selection->entries.count - 1,
+        .process = launch->process,
+        .number = launch->number,
+        .kernel_number = launch->kernel_number,
+        .ranges = row_keep(launch->rows, RANGES),
+    };
+    memcpy(entry->grid, launch->grid, sizeof entry->grid);
+    memcpy(entry->block, launch->block, sizeof entry->block);
+    kernel->selected = true;
+    return kernel->entry = entry;
+}
 
-static bool add_launch(struct selection *selection, struct grouping *grouping,
-                       struct run_kernel *kernel, struct rows *launch) {
+// `uses` is by tally, which belongs to one kernel.
+static bool add_launch(struct selection *selection, struct map *uses, struct run_kernel *kernel,
+                       const struct run_launch *launch) {
     bool groups = !selection->question->per_launch;
-    struct entry *entry = map_get(&grouping->entries, kernel->id);
-    if (!entry && (!(entry = new_entry(selection, kernel, launch)) ||
-                   (groups && !map_put(&grouping->entries, kernel->id, entry))))
-        return false;
-    uint64_t tally = row_count(launch, TALLY);
-    struct tally_use *use = map_get(&grouping->uses, tally);
+    struct entry *entry =
+        groups && kernel->entry ? kernel->entry : new_entry(selection, kernel, launch);
+    if (!entry) return false;
+    struct tally_use *use = map_get(uses, launch->tally);
     if (!use) {
         use = ARENA_NEW(&selection->arena, struct tally_use, 1);
-        if (!use || (groups && !map_put(&grouping->uses, tally, use))) return false;
-        *use = (struct tally_use){.tally = tally, .next = entry->tallies};
+        if (!use || (groups && !map_put(uses, launch->tally, use))) return false;
+        *use = (struct tally_use){.tally = launch->tally, .next = entry->tallies};
         entry->tallies = use;
     }
     use->launches++;
     entry->launches++;
+
+    double blocks = (double)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    uint64_t threads = (uint64_t)launch->block[0] * launch->block[1] * launch->block[2];
+    uint64_t wave_size = kernel->arch->rules.wave_size;
+    uint64_t waves = (threads + wave_size - 1) / wave_size;
+    entry->threads += blocks * (double)threads;
+    entry->waves += blocks * (double)waves;
     return true;
-}
-
-struct draw {
-    uint64_t seen, chosen;
-};
-
-// For `--launches random`: the draw of this launch's kernel in its process.
-static struct draw *draw_of(struct selection *selection, struct map *draws, struct rows *launch) {
-    uint64_t process = row_count(launch, PROCESS);
-    uint64_t key = hash_bytes(row_count(launch, KERNEL), &process, sizeof process);
-    struct draw *draw = map_get(draws, key);
-    if (draw) return draw;
-    draw = ARENA_NEW(&selection->arena, struct draw, 1);
-    if (draw && map_put(draws, key, draw)) return draw;
-    run_mark_out_of_memory(selection->run);
-    return NULL;
 }
 
 static struct rows *all_launches(struct run *run) {
     return run_query(run, "SELECT " LAUNCH_COLUMNS " FROM launches ORDER BY process, number", "");
 }
 
-static struct run_kernel *wanted_kernel(struct selection *selection, struct rows *launch) {
+static struct run_kernel *wanted_kernel(const struct selection *selection, struct rows *launch) {
     struct run_kernel *kernel = map_get(&selection->kernels_by_id, row_count(launch, KERNEL));
     if (!kernel) run_mark_damaged(selection->run, "a launch has no kernel");
     return kernel && kernel->wanted ? kernel : NULL;
 }
 
+// For `--launches random`. Each kernel has one in each process.
+struct draw {
+    uint64_t seen, chosen;
+};
+
+static uint64_t draw_key(struct rows *launch) {
+    uint64_t process = row_count(launch, PROCESS);
+    return hash_bytes(row_count(launch, KERNEL), &process, sizeof process);
+}
+
 // Among the launches that were recorded, so on a whole run it is the one that a collector picks.
-static void draw_launches(struct selection *selection, struct map *draws) {
+static void draw_launches(struct selection *selection) {
     for (struct rows *launch = all_launches(selection->run); rows_next(launch);) {
         const struct run_kernel *kernel = wanted_kernel(selection, launch);
-        struct draw *draw = kernel ? draw_of(selection, draws, launch) : NULL;
-        if (draw && filter_wants_launch(&selection->question->filter, kernel->name, draw->seen++))
+        if (!kernel) continue;
+        struct draw *draw = map_get(&selection->draws, draw_key(launch));
+        if (!draw && (!(draw = ARENA_NEW(&selection->arena, struct draw, 1)) ||
+                      !map_put(&selection->draws, draw_key(launch), draw)))
+            run_mark_out_of_memory(selection->run);
+        else if (filter_wants_launch(&selection->question->filter, kernel->name, draw->seen++))
             draw->chosen = row_count(launch, NUMBER);
     }
 }
 
-static bool wants_launch(struct selection *selection, struct map *draws,
-                         const struct run_kernel *kernel, struct rows *launch) {
+static bool wants_launch(const struct selection *selection, const struct run_kernel *kernel,
+                         struct rows *launch) {
     const struct filter *filter = &selection->question->filter;
     if (!filter->random_launch)
         return filter_wants_launch(filter, kernel->name, row_count(launch, KERNEL_NUMBER));
-    const struct draw *draw = draw_of(selection, draws, launch);
+    const struct draw *draw = map_get(&selection->draws, draw_key(launch));
     return draw && draw->chosen == row_count(launch, NUMBER);
+}
+
+// Gives the launch's kernel, or NULL after the last.
+static struct run_kernel *next_wanted(const struct selection *selection,
+                                      struct run_launch *launch) {
+    if (!launch->rows) launch->rows = all_launches(selection->run);
+    while (rows_next(launch->rows)) {
+        struct run_kernel *kernel = wanted_kernel(selection, launch->rows);
+        if (!kernel || !wants_launch(selection, kernel, launch->rows)) continue;
+        read_launch(launch->rows, launch);
+        return kernel;
+    }
+    return NULL;
 }
 
 void selection_make(struct selection *selection, struct run *run, const struct question *question) {
     *selection = (struct selection){.run = run, .question = question};
     read_kernels(selection);
-    struct grouping grouping = {0};
-    struct map draws = {0};
-    if (question->filter.random_launch) draw_launches(selection, &draws);
-    for (struct rows *launch = all_launches(run); rows_next(launch);) {
-        struct run_kernel *kernel = wanted_kernel(selection, launch);
-        if (kernel && wants_launch(selection, &draws, kernel, launch) &&
-            !add_launch(selection, &grouping, kernel, launch))
-            run_mark_out_of_memory(run);
-    }
-    map_free(&draws);
-    map_free(&grouping.entries);
-    map_free(&grouping.uses);
+    if (question->filter.random_launch) draw_launches(selection);
+    struct map uses = {0};
+    struct run_launch launch = {0};
+    for (struct run_kernel *kernel; (kernel = next_wanted(selection, &launch));)
+        if (!add_launch(selection, &uses, kernel, &launch)) run_mark_out_of_memory(run);
+    map_free(&uses);
+}
+
+bool selection_next_launch(const struct selection *selection, struct run_launch *launch) {
+    const struct run_kernel *kernel = next_wanted(selection, launch);
+    size_t next = launch->entry ? launch->entry->index + 1 : 0;
+    if (!kernel || !selection->question->per_launch)
+        launch->entry = kernel ? kernel->entry : NULL;
+    else
+        launch->entry = next < selection->entries.count ? selection->entries.items[next] : NULL;
+    return launch->entry;
 }
 
 void selection_free(struct selection *selection) {
     ARRAY_FREE(&selection->kernels);
     ARRAY_FREE(&selection->entries);
     map_free(&selection->kernels_by_id);
+    map_free(&selection->draws);
     arena_release(&selection->arena);
 }
 

@@ -13,7 +13,10 @@
 struct question {
     struct filter filter;
     bool per_launch;
-    uint64_t top; // how many kernels and findings to keep; 0 for all
+    uint64_t top;       // how many kernels and findings to keep; 0 for all
+    bool wants_outline; // the answer is to be drawn, so very long lists may be summed into fewer
+                        // items
+    struct handlers *handlers; // users' own, for the log of addresses; may be NULL
 };
 
 struct run_kernel {
@@ -21,6 +24,7 @@ struct run_kernel {
     const char *name, *arch_name, *device, *origin, *counted_on;
     const struct arch *arch; // for a chip that is newer than the table, its vendor's default
     bool wanted, selected;
+    struct entry *entry; // its latest
 };
 
 struct tally_use {
@@ -31,7 +35,9 @@ struct tally_use {
 // One kernel's launches, or under --per-launch one launch.
 struct entry {
     const struct run_kernel *kernel;
+    size_t index; // among the selection's entries
     uint64_t launches;
+    double threads, waves; // of all its launches, whatever thread blocks were counted
     struct tally_use *tallies;
     // Of its first launch.
     uint64_t process, number, kernel_number;
@@ -45,12 +51,23 @@ struct selection {
     struct arena arena;
     ARRAY(struct run_kernel *) kernels; // all that ran, as they were first launched
     struct map kernels_by_id;
+    struct map draws;              // for `--launches random`
     ARRAY(struct entry *) entries; // in launch order
 };
 
 // Failures are left in the run.
 void selection_make(struct selection *selection, struct run *run, const struct question *question);
 void selection_free(struct selection *selection);
+
+// Visits the selected launches in their order: `for (struct run_launch launch = {0};
+// selection_next_launch(selection, &launch);)`. One such loop may be open at a time.
+struct run_launch {
+    const struct entry *entry;
+    uint64_t process, number, kernel_number, tally;
+    uint32_t grid[3], block[3];
+    struct rows *rows;
+};
+bool selection_next_launch(const struct selection *selection, struct run_launch *launch);
 
 // A new item for a document's kernels[], with the members that all commands share.
 json_t *entry_describe(const struct selection *selection, const struct entry *entry);

@@ -22,6 +22,6 @@ const struct command command_report = {
     .summary = "Show a saved run: a path, a run's id, or by default the latest",
     .usage = "[options] [RUN]",
     .operands = OPERANDS_WORDS,
-    .options = {selection_options, show_options},
+    .options = {selection_options, show_options, handler_options},
     .run = report,
 };

@@ -3,9 +3,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/addresses.h"
+#include "analysis/blocks.h"
+#include "analysis/heatmap.h"
 #include "analysis/hotspots.h"
 #include "analysis/memory.h"
 #include "report/json.h"
+#include "report/log.h"
 
 const struct option selection_options[] = {
     {"--kernel", "REGEX", "only kernels in whose demangled name this is found", false},
@@ -15,11 +19,17 @@ const struct option selection_options[] = {
 };
 
 const struct option show_options[] = {
-    {"--format", "NAME", "text, json or csv", false},
+    {"--format", "NAME", "text, json or csv; also jsonl for addresses, perfetto for trace and folded for hotspots", false},
     OUTPUT_OPTION,
     {"--top", "N", "only the N worst kernels and findings; 0 shows all", false},
     {"--per-launch", NULL, "one entry for each launch, in place of one for each kernel", false},
     {"--fail-on-findings", NULL, "exit with 1 if there is a finding", false},
+    {0},
+};
+
+const struct option handler_options[] = {
+    {"--handler", "LIBRARY", "give every logged request to this shared library of yours", true},
+    {"--handler-argument", "TEXT", "for the --handler before it", true},
     {0},
 };
 
@@ -36,19 +46,52 @@ static const struct subject {
     const struct view *view;
 } subjects[] = {
     {"memory", analyse_memory, &memory_view},
+    {"heatmap", analyse_heatmap, &heatmap_view},
+    {"blocks", analyse_blocks, &blocks_view},
+    {"addresses", analyse_addresses, &addresses_view},
     {"hotspots", analyse_hotspots, &hotspots_view},
 };
 
-static bool check_format(const struct output *output, const char *command, struct error *error) {
-    for (size_t at = 0; output_is(output, "folded") && at < COUNT_OF(subjects); at++)
-        if (strcmp(subjects[at].command, command) == 0 && !subjects[at].view->folded)
-            return FAIL_USAGE(error, "--format folded is for call stacks, and %s has none",
-                              command);
-    return true;
+static const struct subject *subject_named(const char *command) {
+    for (size_t at = 0; command && at < COUNT_OF(subjects); at++)
+        if (strcmp(subjects[at].command, command) == 0) return &subjects[at];
+    return NULL;
+}
+
+struct formats {
+    const char *names[8]; // ending with NULL
+};
+
+// With no subject, all that any has.
+static struct formats formats_of(const struct subject *subject) {
+    struct formats formats = {{"text", "json", "csv"}};
+    const char **next = formats.names + 3;
+    if (!subject || subject->view->has_log) *next++ = "jsonl";
+    if (!subject || subject->view->perfetto) *next++ = "perfetto";
+    if (!subject || subject->view->folded) *next++ = "folded";
+    return formats;
+}
+
+static bool load_handlers(struct showing *showing, const struct arguments *arguments,
+                          struct error *error) {
+    showing->question.handlers = &showing->handlers;
+    showing->handlers.spares_stdout = !showing->output.path && !output_is(&showing->output, "text");
+    const char *path = NULL, *argument = NULL;
+    for (const struct given_option *given = arguments->given;; given++) {
+        if (!given->name || strcmp(given->name, "--handler") == 0) {
+            if (path && !handlers_load(&showing->handlers, path, argument, error)) return false;
+            if (!given->name) return true;
+            path = given->value;
+            argument = NULL;
+        } else if (strcmp(given->name, "--handler-argument") == 0) {
+            if (!path) return FAIL_USAGE(error, "--handler-argument must follow its --handler");
+            argument = given->value;
+        }
+    }
 }
 
 bool show_prepare(struct showing *showing, struct arguments *arguments, struct error *error) {
-    static const char *const formats[] = {"text", "json", "csv", "folded", NULL};
+    struct formats formats = formats_of(subject_named(arguments->command->name));
     *showing = (struct showing){
         .filters.of = {[FILTER_KERNEL] = arguments_value(arguments, "--kernel"),
                        [FILTER_LAUNCHES] = arguments_value(arguments, "--launches")},
@@ -56,24 +99,39 @@ bool show_prepare(struct showing *showing, struct arguments *arguments, struct e
         .shows_all = arguments_value(arguments, "--top"),
         .fails_on_findings = arguments_value(arguments, "--fail-on-findings"),
     };
-    return arguments_count(arguments, "--top", 0, UINT32_MAX, &showing->question.top, error) &&
-           output_prepare(&showing->output, arguments, formats, error) &&
-           check_format(&showing->output, arguments->command->name, error) &&
-           filter_parse(&showing->question.filter, &showing->filters, error);
+    if (!arguments_count(arguments, "--top", 0, UINT32_MAX, &showing->question.top, error) ||
+        !output_prepare(&showing->output, arguments, formats.names, error))
+        return false;
+    showing->question.wants_outline = output_is(&showing->output, "text");
+    return filter_parse(&showing->question.filter, &showing->filters, error) &&
+           load_handlers(showing, arguments, error);
 }
 
 void show_release(struct showing *showing) {
     filter_free(&showing->question.filter);
+    handlers_free(&showing->handlers);
 }
 
 static const struct subject *find_subject(struct run *run, struct error *error) {
     const char *command = run_fact(run, "command");
-    for (size_t at = 0; command && at < COUNT_OF(subjects); at++)
-        if (strcmp(subjects[at].command, command) == 0) return &subjects[at];
+    if (subject_named(command)) return subject_named(command);
     if (!command) run_mark_damaged(run, "it does not say what recorded it");
     if (run_check(run, error))
         error_set(error, "this run was recorded by `%s`, which needs a newer Kernhone", command);
     return NULL;
+}
+
+// Only a saved run can fail this.
+static bool can_answer(const struct subject *subject, const struct showing *showing,
+                       struct error *error) {
+    if (showing->handlers.loaded.count && !subject->view->has_log)
+        return FAIL_USAGE(error, "--handler needs a run of `addresses`, and this is one of `%s`",
+                          subject->command);
+    struct formats formats = formats_of(subject);
+    for (const char **name = formats.names; *name; name++)
+        if (output_is(&showing->output, *name)) return true;
+    return FAIL_USAGE(error, "a run of `%s` cannot be shown as %s", subject->command,
+                      showing->output.format);
 }
 
 bool show_document(struct output *output, const struct view *view, const json_t *document,
@@ -89,6 +147,8 @@ bool show_document(struct output *output, const struct view *view, const json_t 
         report_csv(output->file, document, &view->csv);
     else if (output_is(output, "folded"))
         view->folded(output->file, document);
+    else if (output_is(output, "perfetto"))
+        view->perfetto(output->file, document);
     else if (!says_nothing)
         view->text(&(struct page){output->file, output->colour, shows_all, folder}, document);
     free(folder);
@@ -107,16 +167,49 @@ static int judge(const struct showing *showing, const json_t *document) {
                                                                                  : 0;
 }
 
+// The rows have no place to say what they lack, so that is said on stderr.
+static bool show_log(struct output *output, const struct selection *selection,
+                     const json_t *document, struct error *error) {
+    if (!output_begin(output, error)) return false;
+    report_log(output->file, selection, output_is(output, "csv") ? LOG_CSV : LOG_JSON_LINES);
+    if (!run_check(selection->run, error)) {
+        output_abandon(output);
+        return false;
+    }
+    if (!output_end(output, error)) return false;
+    DOCUMENT_EACH (reason, document, "partial_reasons")
+        complain("this run is partial: %s", json_string_value(reason));
+    DOCUMENT_EACH (kernel, document, "unprobed")
+        complain("some launches of %s were not logged: %s", document_get_text(kernel, "name"),
+                 document_get_text(kernel, "reason"));
+    DOCUMENT_EACH (kernel, document, "kernels") {
+        DOCUMENT_EACH (what, kernel, "uncounted")
+            if (!document_get_count(kernel, "kernel_launch"))
+                complain("not logged in %s: %s", document_get_text(kernel, "name"),
+                         json_string_value(what));
+    }
+    return true;
+}
+
+static bool show_answer(struct showing *showing, const struct subject *subject,
+                        const struct selection *selection, const json_t *document,
+                        struct error *error) {
+    struct output *output = &showing->output;
+    if (!run_check(selection->run, error)) return false;
+    if (showing->handlers.failed) return FAIL(error, "%s", showing->handlers.error.message);
+    if (subject->view->has_log && (output_is(output, "csv") || output_is(output, "jsonl")))
+        return show_log(output, selection, document, error);
+    return show_document(output, subject->view, document, showing->shows_all, error);
+}
+
 int show_run(struct showing *showing, struct run *run, struct error *error) {
     const struct subject *subject = find_subject(run, error);
-    if (!subject || !check_format(&showing->output, subject->command, error)) return STATUS_ERROR;
+    if (!subject || !can_answer(subject, showing, error)) return STATUS_ERROR;
     struct selection selection;
     selection_make(&selection, run, &showing->question);
     json_t *document = subject->analyse(&selection);
-    int status = run_check(run, error) && show_document(&showing->output, subject->view, document,
-                                                        showing->shows_all, error)
-                     ? judge(showing, document)
-                     : STATUS_ERROR;
+    int status = show_answer(showing, subject, &selection, document, error) ? judge(showing, document)
+                                                                            : STATUS_ERROR;
     json_decref(document);
     selection_free(&selection);
     return status;

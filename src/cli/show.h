@@ -2,11 +2,11 @@
 #ifndef KERNHONE_CLI_SHOW_H
 #define KERNHONE_CLI_SHOW_H
 
-#include "analysis/selection.h"
+#include "analysis/handlers.h"
 #include "cli/output.h"
 #include "report/views.h"
 
-extern const struct option show_options[], selection_options[];
+extern const struct option show_options[], selection_options[], handler_options[];
 
 // For commands that are about no run.
 extern const struct option text_or_json_options[];
@@ -20,10 +20,11 @@ struct showing {
     struct output output;
     struct filter_words filters;
     struct question question;
+    struct handlers handlers;
     bool shows_all, fails_on_findings;
 };
 
-// Checks the options of both tables, before any work is done.
+// Checks the options of these tables and loads the handlers, before any work is done.
 bool show_prepare(struct showing *showing, struct arguments *arguments, struct error *error);
 void show_release(struct showing *showing);
 

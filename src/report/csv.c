@@ -24,8 +24,7 @@ void csv_write_text(FILE *file, const char *string) {
     text_free(&cell);
 }
 
-// Null is an empty cell, and a list of texts is one cell.
-static void write_cell(FILE *file, const json_t *value) {
+void csv_write_cell(FILE *file, const json_t *value) {
     if (json_is_string(value)) {
         csv_write_text(file, json_string_value(value));
     } else if (json_is_array(value)) {
@@ -37,6 +36,15 @@ static void write_cell(FILE *file, const json_t *value) {
             else
                 text_format(&joined, "%s%.12g", at ? " " : "", json_number_value(item));
         }
+        csv_write_text(file, text_string(&joined));
+        text_free(&joined);
+    } else if (json_is_object(value)) {
+        struct text joined = {0};
+        const char *key;
+        json_t *member;
+        json_object_foreach ((json_t *)value, key, member)
+            text_format(&joined, "%s%s %.15g", joined.length ? "; " : "", key,
+                        json_number_value(member));
         csv_write_text(file, text_string(&joined));
         text_free(&joined);
     } else if (value && !json_is_null(value)) {
@@ -57,8 +65,8 @@ static void write_rows(FILE *file, const struct csv_layout *layout, const json_t
     for (const struct csv_column *column = layout->columns; column->title; column++) {
         if (column != layout->columns) fputc(',', file);
         if (column->depth <= depth)
-            write_cell(file, json_object_get(path[column->depth],
-                                             column->key ? column->key : column->title));
+            csv_write_cell(file, json_object_get(path[column->depth],
+                                                 column->key ? column->key : column->title));
     }
     fputc('\n', file);
 }

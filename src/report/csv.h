@@ -10,6 +10,9 @@
 // apostrophe in front.
 void csv_write_text(FILE *file, const char *string);
 
+// Null is an empty cell, and a list, or an object of numbers, is one cell.
+void csv_write_cell(FILE *file, const json_t *value);
+
 // A column shows one member of the document (depth 0), of an item of its first array (1), and so
 // on.
 struct csv_column {
@@ -20,7 +23,7 @@ struct csv_column {
 
 // A row for each item of the innermost array. An item with nothing inside still gets a row.
 struct csv_layout {
-    const char *arrays[3];            // keys of the nested arrays, ending with NULL
+    const char *arrays[4];            // keys of the nested arrays, ending with NULL
     const struct csv_column *columns; // ending with a NULL title
 };
 

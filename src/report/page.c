@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "base/unicode.h"
 
 #define GAP "..."
@@ -144,6 +145,33 @@ void page_add_name(struct text *text, const char *name, size_t columns) {
     text_free(&brief);
 }
 
+void page_add_cell(struct text *row, const char *string, size_t columns) {
+    struct text cell = {0};
+    unicode_add_harmless(&cell, string, "");
+    size_t start = row->length, gap = fits(&cell, columns) || columns < 4 ? 0 : strlen(GAP);
+    text_add_bytes(row, text_string(&cell), unicode_prefix(text_string(&cell), columns - gap));
+    text_add_bytes(row, GAP, gap);
+    if (!row->failed)
+        text_format(row, "%*s", (int)(columns - unicode_string_width(text_string(row) + start)), "");
+    text_free(&cell);
+}
+
+void page_row(const struct page *page, enum style style, struct text *row) {
+    while (row->length && row->bytes[row->length - 1] == ' ') row->bytes[--row->length] = '\0';
+    page_write(page, style, text_string(row));
+    fputc('\n', page->file);
+    text_free(row);
+}
+
+const char *format_bytes(char buffer[32], uint64_t count) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    int unit = count ? (63 - __builtin_clzll(count)) / 10 : 0;
+    uint64_t size = 1ull << 10 * unit;
+    snprintf(buffer, 32, "%.*f %s", count % size && count / size < 100, (double)count / (double)size,
+             units[unit]);
+    return buffer;
+}
+
 void page_heading(const struct page *page, const char *name, enum style style, const char *format,
                   ...) {
     struct text remark = {0}, left = {0};
@@ -178,6 +206,24 @@ void page_add_place(const struct page *page, struct text *text, const json_t *it
     const char *tail = tail_of(file, PAGE_COLUMNS - 25);
     text_format(text, "%s%s:%" PRIu64, tail == file ? "" : GAP, tail, line);
     if (column) text_format(text, ":%" PRIu64, column);
+}
+
+void page_add_short_place(struct text *text, const json_t *item, size_t columns) {
+    const char *file = document_get_text(item, "file");
+    uint32_t line =
+        (uint32_t)(document_get_count(item, "line") | document_get_count(item, "first_line"));
+    uint32_t last = (uint32_t)document_get_count(item, "last_line");
+    uint32_t column = (uint32_t)document_get_count(item, "column");
+    if (!file || !line) {
+        page_add_place(&(struct page){0}, text, item);
+        return;
+    }
+    char numbers[32];
+    size_t length = (size_t)snprintf(numbers, sizeof numbers, ":%u", line);
+    if ((last > line || column) && length < 8)
+        snprintf(numbers + length, 9, last > line ? "-%u" : ":%u", last > line ? last : column);
+    page_add_name(text, path_name(file), columns - strlen(numbers));
+    text_add(text, numbers);
 }
 
 static void add_source(struct text *text, const char *source, size_t size) {

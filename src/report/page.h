@@ -29,12 +29,26 @@ void page_paragraph(const struct page *page, enum style style, const char *lead,
 // A kernel's name in at most `columns`: without its parameters and then its middle, if need be.
 void page_add_name(struct text *text, const char *name, size_t columns);
 
+// Text that has been made harmless, cut or filled to exactly this width.
+void page_add_cell(struct text *row, const char *string, size_t columns);
+
+// Writes a line without its trailing spaces, and frees it.
+void page_row(const struct page *page, enum style style, struct text *row);
+
+// "64 KiB", or "1.5 MiB". The result lives to the end of the enclosing block.
+#define IN_BYTES(count) format_bytes((char[32]){0}, count)
+const char *format_bytes(char buffer[32], uint64_t count);
+
 // One line: a kernel's name on the left, and a remark on the right.
 void page_heading(const struct page *page, const char *name, enum style style, const char *format,
                   ...) PRINTF_LIKE(4);
 
 // Where a finding or a site is: "file:line:column", or its instruction's offset.
 void page_add_place(const struct page *page, struct text *text, const json_t *item);
+
+// The same in at most `columns`, of which there must be 24, and without the file's folder. It also
+// takes an item that has a first_line and a last_line.
+void page_add_short_place(struct text *text, const json_t *item, size_t columns);
 
 // A source line, with a caret under the byte `at`, from 0.
 void page_quote(const struct page *page, uint64_t line, const char *source, size_t at);

@@ -1,4 +1,4 @@
-// How each command's document is shown as text and as CSV.
+// How each command's document is shown in each format.
 #ifndef KERNHONE_REPORT_VIEWS_H
 #define KERNHONE_REPORT_VIEWS_H
 
@@ -8,9 +8,13 @@
 struct view {
     void (*text)(const struct page *page, const json_t *document);
     struct csv_layout csv;
-    void (*folded)(FILE *file, const json_t *document); // NULL where there are no call stacks
+    // Formats that only some commands have.
+    void (*folded)(FILE *file, const json_t *document);
+    void (*perfetto)(FILE *file, const json_t *document);
+    bool has_log; // of addresses, which CSV and JSON lines show in place of the document
 };
 
-extern const struct view memory_view, hotspots_view, devices_view, doctor_view;
+extern const struct view memory_view, heatmap_view, blocks_view, addresses_view, hotspots_view;
+extern const struct view devices_view, doctor_view;
 
 #endif
