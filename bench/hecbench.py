@@ -5,10 +5,11 @@ Usage: python bench/hecbench.py PATH_TO_HECBENCH [--kernhone build/bin/kernhone]
 Nothing here knows any one program. Which are tried, and at what size, follows from these rules:
 
 Tried    Every `*-cuda` and `*-hip` folder from a to l that needs no library beyond the runtime
-         (CUB, being the toolkit's headers, is allowed), whose sources print both PASS and FAIL,
+         (CUB, being the toolkit's headers, is allowed), which as built prints PASS or FAIL,
          and whose `make run` names no absent file and gives a size. With --fixed-size: those that
          give none, and so run at a size meant for a GPU.
-Built    By its own Makefile, with `kernhone cc -fkernhone=emulator` as the compiler.
+Built    By its own Makefile, with `kernhone cc -fkernhone=emulator` as the compiler, for the
+         default chips: sm_90 and gfx942.
 Size     The first command of `make run`. Arguments that the usage text calls repeats become 1, and
          block sizes stay. The other integers above 32 are its sizes: the largest is cut to the
          next lower power of two until their product is within a bound. A run that uses up its
@@ -32,8 +33,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 KINDS = ("cuda", "hip")
-SIZE_BOUNDS = (2**18, 2**8)
 SMALLEST_SIZE = 32
+SIZE_STEPS = ((2**18, SMALLEST_SIZE), (2**8, SMALLEST_SIZE), (1, 2))  # the product; each at least
 SOURCE_SUFFIXES = {".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hip", ".hpp"}
 LIBRARY_HEADER = re.compile(
     r"#\s*include\s*[<\"]((cu|hip|roc)(blas|dnn|fft|rand|solver|sparse|wmma)|[nr]ccl|miopen|"
@@ -91,7 +92,7 @@ def names_absent_file(folder: Path, word: str) -> bool:
 
 def name_arguments(command: list[str], sources: str) -> list[str]:
     """Name each word of the command, by the usage text or else by the option before it."""
-    usage = re.search(r"usage(.*?)\b(return|exit)\b", sources, re.IGNORECASE | re.DOTALL)
+    usage = re.search(r"usage ?:(.*?)\b(return|exit)\b", sources, re.IGNORECASE | re.DOTALL)
     names = ["", *re.findall(r"<([^<>\"\n]+)>", usage.group(1) if usage else "")]
     if len(names) >= len(command) and not any(word.startswith("-") for word in command):
         return names[: len(command)]
@@ -124,10 +125,10 @@ def examine(folder: Path) -> Program | None:
     return Program(folder, command, name_arguments(command, text))
 
 
-def shrink(program: Program, bound: int) -> list[str]:
+def shrink(program: Program, bound: int, least: int) -> list[str]:
     """Return the program's command with its sizes' product within `bound`, where that can be."""
     sizes = program.sizes()
-    while math.prod(sizes.values()) > bound and max(sizes.values()) > SMALLEST_SIZE:
+    while math.prod(sizes.values()) > bound and max(sizes.values()) > least:
         largest = max(sizes, key=sizes.__getitem__)
         sizes[largest] = 1 << ((sizes[largest] - 1).bit_length() - 1)
     values = sizes | dict.fromkeys(program.integers(REPEAT_NAME), 1)
@@ -170,14 +171,17 @@ def run(program: Program, command: list[str], cpu_seconds: int) -> Outcome:
     return Outcome(name, "failed", command, seconds, detail)
 
 
-def judge(program: Program, kernhone: Path, cpu_seconds: int) -> Outcome:
+def judge(program: Program, kernhone: Path, cpu_seconds: int, given: str | None) -> Outcome | None:
+    """Build and run the program. None if it turns out to have been built without its checks."""
     compiler = f"{shlex.quote(str(kernhone))} cc -fkernhone=emulator"
     variables = [f"{variable}={compiler}" for variable in ("CC", "NVCC", "HIPCC")]
-    built = make(program.folder, "--silent", *variables)
+    built = make(program.folder, "--silent", "ARCH=sm_90", *variables)
     if built.returncode != 0:
         return Outcome(program.folder.name, "not built", [], 0, first_complaint(built.stdout))
-    commands = dict.fromkeys(tuple(shrink(program, bound)) for bound in SIZE_BOUNDS)
-    for command in commands:
+    commands = dict.fromkeys(tuple(shrink(program, *step)) for step in SIZE_STEPS)
+    if b"PASS" not in (program.folder / program.command[0]).read_bytes():
+        return None
+    for command in [(program.command[0], *given.split())] if given else commands:
         outcome = run(program, list(command), cpu_seconds)
         if outcome.verdict != "too large":
             break
@@ -201,21 +205,32 @@ def main() -> int:
     parser.add_argument("suite", type=Path, help="a checkout of HeCBench, which is built in place")
     parser.add_argument("names", nargs="*", help="try only these folders")
     parser.add_argument("--kernhone", type=Path, default=Path("build/bin/kernhone"))
-    parser.add_argument("--cpu-seconds", type=int, default=15, help="for each run")
+    parser.add_argument("--cpu-seconds", type=int, default=20, help="for each run")
     parser.add_argument("--fixed-size", action="store_true", help="try those that take no size")
+    parser.add_argument(
+        "--arguments",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("PROGRAM", "WORDS"),
+        help="for a program whose sizes depend on each other, so that the rule's are invalid",
+    )
     parser.add_argument("--json", type=Path, help="also write every outcome to this file")
     options = parser.parse_intermixed_args()
     if not (options.suite / "src").is_dir():
         parser.error(f"{options.suite} has no src folder: is it a checkout of HeCBench?")
 
+    kernhone, given = options.kernhone.resolve(), dict(options.arguments)
     outcomes: dict[str, list[Outcome]] = {kind: [] for kind in KINDS}
     for kind in KINDS:
         for folder in sorted((options.suite / "src").glob(f"[a-l]*-{kind}")):
             if options.names and folder.name not in options.names:
                 continue
             program = examine(folder)
-            if program and bool(program.sizes()) != options.fixed_size:
-                outcome = judge(program, options.kernhone.resolve(), options.cpu_seconds)
+            if not program or bool(program.sizes()) == options.fixed_size:
+                continue
+            arguments = given.get(folder.name.removesuffix(f"-{kind}"))
+            if outcome := judge(program, kernhone, options.cpu_seconds, arguments):
                 outcomes[kind].append(outcome)
                 print(
                     f"{outcome.name:32} {outcome.verdict:9} {outcome.seconds:6.1f} s  "
