@@ -54,7 +54,10 @@ enum status device_enter(void) {
     if (device.unusable) return STATUS_NOT_INITIALISED;
     if (device.engine) return STATUS_SUCCESS;
     struct error error;
-    if (choose_arch(&error)) device.engine = engine_open(device.arch, device.recorder, &error);
+    // With probes it is their collector that counts, from in front of this library.
+    bool counts = device.recorder && !recorder_order(device.recorder)->probes;
+    if (choose_arch(&error))
+        device.engine = engine_open(device.arch, counts ? device.recorder : NULL, &error);
     device.unusable = !device.engine;
     return REQUIRE(device.engine, device_report(STATUS_NOT_INITIALISED, "%s", error.message));
 }

@@ -177,6 +177,7 @@ enum status launch_run(const struct kernel_launch *given) {
     struct kernel *kernel;
     TRY(THEN(modules_find_kernel(launch.kernel, &kernel), launch_keep_arguments(&launch)));
     const struct engine_kernel *loaded = kernel->loaded;
+    launch.shape.library_unwanted = kernel->library_unwanted;
     enum fault_kind fault = FAULT_NONE;
     struct error error;
     device_leave();

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "collect/recorder.h"
 
 struct variable {
     struct module *module;
@@ -22,6 +23,7 @@ struct module {
     struct engine_module *loaded;
     enum status failure; // of loading, which is tried once
     bool withdrawn;      // its code may be gone from memory
+    bool unwanted;       // by --library-filter
     bool has_managed_variables;
     struct variable *managed_pointers;
     struct map kernels; // those asked for by name, by its hash
@@ -127,6 +129,7 @@ static void point_device_at(const struct variable *managed) {
 static enum status load(struct module *module) {
     if (module->loaded || module->failure) return module->failure;
     if (module->withdrawn) return STATUS_INVALID_HANDLE;
+    module->unwanted = !recorder_wants_library(device_recorder(), module->begin);
     image_list images = {0};
     module->failure = link_images(module, &images);
     ARRAY_FREE(&images);
@@ -262,6 +265,7 @@ enum status modules_find_kernel(const void *address, struct kernel **result) {
     TRY(load(kernel->module));
     if (!kernel->loaded) kernel->loaded = engine_find_kernel(kernel->module->loaded, kernel->name);
     kernel->built_for = kernel->module->built_for;
+    kernel->library_unwanted = kernel->module->unwanted;
     *result = kernel;
     return REQUIRE(kernel->loaded, STATUS_INVALID_FUNCTION);
 }

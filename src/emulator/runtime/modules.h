@@ -15,6 +15,7 @@ struct kernel {
     const void *address;                // the program's name for it, else the kernel itself
     const struct engine_kernel *loaded; // set by modules_find_kernel
     const struct arch *built_for;       // likewise
+    bool library_unwanted;              // likewise
     bool opted_in;                      // to a size of dynamic shared memory:
     size_t opted_shared_bytes;
 };

@@ -1,5 +1,8 @@
 """Whole programs over the emulator's runtimes: their chip, their modules, and Kernhone's hooks."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from programs import CC, VENDORS, build, run, save
@@ -106,6 +109,13 @@ def test_a_built_program_runs_under_kernhone(kernhone, many, options, launches):
     assert {kernel["name"]: kernel["launches"] for kernel in document["kernels"]} == launches
 
 
+@pytest.mark.parametrize(("excluded", "kernels"), [("program", 0), ("other", 2)])
+def test_a_library_filter_sees_where_the_code_lies(kernhone, tmp_path, many, excluded, kernels):
+    (tmp_path / "filter.json").write_text(json.dumps({"exclude": [f"**/{excluded}"]}))
+    options = ("--library-filter", "filter.json", "--", many, "marks")
+    assert len(kernhone.json("memory", *options, status=None)["kernels"]) == kernels
+
+
 def test_an_unsupported_call_is_named(vendor, many):
     done = run(many.parent, many, "unsupported")
     assert done.stdout == f"{vendor}ErrorNotSupported\n"
@@ -182,6 +192,12 @@ def test_modules_load_from_files_and_memory(loader):
     assert run(loader, "./loader", "image", "scale").stdout == "result 345, then 400\n"
     assert run(loader, "./loader", "image", "absent").stdout == "500\n"
     assert run(loader, "./loader", "absent", "scale").stdout == "301\n"
+
+
+def test_the_first_version_of_images_still_loads(vendor, loader):
+    """The samples were built from MODULE."""
+    sample = Path(__file__).parent / "images" / f"{vendor}.v0"
+    assert run(loader, "./loader", sample, "scale").stdout == "result 345, then 400\n"
 
 
 @pytest.mark.parametrize(
