@@ -61,9 +61,6 @@ static const struct work {
 
 enum { PAGE_FAULTS = 0, OTHER_WORK = COUNT_OF(works) - 1 };
 
-static const char system_objects[] =
-    "@(lib@(c|m|mvec|pthread|dl|rt|stdc++|c++|c++abi|gcc_s|gomp|omp|iomp5)[.-]*|ld-*|\\[vdso\\])";
-
 struct verdict {
     const struct work *work; // NULL if it is none of them
     bool is_system;
@@ -98,7 +95,7 @@ static struct verdict judge(struct adviser *adviser, const struct spot *function
             verdict.work = work;
     if (spot_is(function, FUNCTION_THREAD)) verdict.work = NULL;
     verdict.is_system =
-        verdict.work || !spot_is(function, FUNCTION_USER) || matches(system_objects, object);
+        verdict.work || !spot_is(function, FUNCTION_USER) || (object && is_system_library(object));
     void *copy = arena_copy(&adviser->arena, &verdict, sizeof verdict);
     adviser->failed |= !copy || !map_put(&adviser->verdicts, (uintptr_t)function, copy);
     return verdict;

@@ -25,6 +25,7 @@ struct tree {
 
 static struct call *find_call(struct tree *tree, struct call *caller, const struct spot *function,
                               bool is_inlined) {
+    if (function == caller->function && strcmp(function->name, KERNEL_NAME) == 0) return caller;
     uint64_t key = hash_string((uintptr_t)caller, function->name);
     struct call *call = map_get(&tree->by_key, key);
     if (call) return call;

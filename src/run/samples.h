@@ -4,6 +4,9 @@
 #ifndef KERNHONE_RUN_SAMPLES_H
 #define KERNHONE_RUN_SAMPLES_H
 
+#include <fnmatch.h>
+
+#include "base/path.h"
 #include "run/run.h"
 #include "run/spool.h"
 
@@ -38,6 +41,16 @@ struct sample_entry {
 #define GAP_GUESSED "[guessed from frame pointers]"
 #define GAP_FOLDED "[recursion folded]"
 #define GAP_TOO_MANY "[cut: too many stacks]"
+
+// All of the kernel, in a run that spends too little time there to pay for reading its symbols.
+#define KERNEL_NAME "[kernel]"
+
+// The runtime libraries that come with the system, which users do not tune.
+static inline bool is_system_library(const char *path) {
+    return fnmatch("@(lib@(c|m|mvec|pthread|dl|rt|stdc++|c++|c++abi|gcc_s|gomp|omp|iomp5)[.-]*|"
+                   "ld-@(linux|musl|2)*|\\[vdso\\])",
+                   path_name(path), FNM_EXTMATCH) == 0;
+}
 
 enum counter {
     COUNTER_CYCLES,

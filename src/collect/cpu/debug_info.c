@@ -78,6 +78,9 @@ static void add_ranges(span_list *spans, Dwarf_Die *entry, const void *value) {
 void debug_info_open(struct debug_info *info, Elf *elf, const char *path) {
     if (!elf_find_section(elf, ".debug_info") && !find_by_build_id(info, elf))
         find_by_link(info, elf, path);
+}
+
+void debug_info_read(struct debug_info *info, Elf *elf) {
     info->dwarf = dwarf_begin_elf(info->separate ? info->separate : elf, DWARF_C_READ, NULL);
     Dwarf_Die entry;
     for (Dwarf_CU *at = NULL;

@@ -27,6 +27,8 @@ struct debug_info {
 
 // Looks in the object, then for a separate file on this machine, by build id and by debug link.
 void debug_info_open(struct debug_info *info, Elf *elf, const char *path);
+// Until this is called, there are no lines.
+void debug_info_read(struct debug_info *info, Elf *elf);
 void debug_info_close(struct debug_info *info);
 
 // Fills in the function around the address and then those inlined into it, with names as the linker

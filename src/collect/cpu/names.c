@@ -7,6 +7,7 @@
 #include "base/demangle.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "run/samples.h"
 
 struct names {
     Elf *elf; // not the unwinder's: libelf's handles cannot be shared by threads
@@ -26,11 +27,13 @@ static void read_file(struct names *names, const struct object *object) {
     }
     if (!(names->elf = elf_begin(object->descriptor, ELF_C_READ, NULL))) return;
     debug_info_open(&names->debug_info, names->elf, object->path);
+    // Unpacking the C library's DWARF costs more than sampling a short run, for lines of no use.
+    if (!is_system_library(object->path)) debug_info_read(&names->debug_info, names->elf);
     symbols_add_elf(&names->symbols,
                     names->debug_info.separate ? names->debug_info.separate : names->elf);
 }
 
-bool names_prepare(struct object *object) {
+static bool prepare(struct object *object) {
     if (object->names) return true;
     struct names *names = object->names = calloc(1, sizeof *names);
     if (!names) return false;
@@ -109,7 +112,7 @@ static const char *name_in_listing(const struct object *object, uint64_t address
 
 size_t names_find(struct object *object, uint64_t address, struct arena *arena,
                   struct named_frame frames[MOST_INLINED]) {
-    if (!names_prepare(object)) return 0;
+    if (!prepare(object)) return 0;
     size_t count = debug_info_frames(&object->names->debug_info, address, arena, frames);
     frames->name = object->kind == OBJECT_FILE ? name_in_file(object, address, frames->name, arena)
                                                : name_in_listing(object, address, arena);

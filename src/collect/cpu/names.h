@@ -5,15 +5,14 @@
 #include "collect/cpu/debug_info.h"
 #include "collect/cpu/objects.h"
 
-// Reads the object's symbols, unless that has been done. False when memory runs out.
-bool names_prepare(struct object *object);
 void names_free(struct object *object);
 
 // Why the object's functions have no names, as the end of a sentence about it; or NULL.
 const char *names_problem(const struct object *object);
 
-// As debug_info_frames, but every frame has a name, demangled. Code with no symbol is named by its
-// object and the start of its function: libz.so+0x3a40. 0 when memory runs out.
+// Reads the symbols at first need. As debug_info_frames, but every frame has a name, demangled.
+// Code with no symbol is named by its object and the start of its function: libz.so+0x3a40. 0 when
+// memory runs out.
 size_t names_find(struct object *object, uint64_t address, struct arena *arena,
                   struct named_frame frames[MOST_INLINED]);
 

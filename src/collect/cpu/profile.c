@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+enum { LEAST_KERNEL_SAMPLES = 10, LEAST_KERNEL_PERCENT = 3, LONG_RUN_SAMPLES = 20000 };
+
 struct place_events {
     uint64_t samples[COUNTER_COUNT], events[COUNTER_COUNT];
     bool has_changed;
@@ -129,7 +131,9 @@ static struct stack *find_stack(struct profile *profile, const struct place *roo
 
 bool profile_add_sample(struct profile *profile, struct thread *thread,
                         const struct call_stack *stack) {
+    const struct object *innermost = stack->frames[0].object;
     profile->samples++;
+    profile->kernel_samples += innermost && innermost->kind == OBJECT_KERNEL;
     struct thread_tally *tally = find_tally(profile, thread);
     struct stack *found = tally ? find_stack(profile, tally->root, stack) : NULL;
     if (!found || !mark_changed(profile, found)) return false;
@@ -163,7 +167,15 @@ static void flush_events(struct text *entries, const struct place *place) {
     counted->has_changed = false;
 }
 
+// Reading the kernel's symbols costs about as much as 3,000 samples do.
+static bool is_kernel_worth_naming(const struct profile *profile) {
+    return profile->samples >= LONG_RUN_SAMPLES ||
+           (profile->kernel_samples >= LEAST_KERNEL_SAMPLES &&
+            100 * profile->kernel_samples >= LEAST_KERNEL_PERCENT * profile->samples);
+}
+
 void profile_flush(struct profile *profile) {
+    profile->batch.wants_kernel_names = is_kernel_worth_naming(profile);
     struct text *entries = &profile->batch.entries;
     ARRAY_EACH (item, &profile->changed_stacks) {
         struct stack *stack = *item;

@@ -18,8 +18,9 @@ struct unnamed_place {
 // What has changed since the last batch, for the thread that writes.
 struct batch {
     ARRAY(struct unnamed_place) places;
-    object_list retired; // to be freed once the places have names
-    struct text entries; // to be written after the places' own
+    object_list retired;     // to be freed once the places have names
+    bool wants_kernel_names; // for the places of earlier batches too
+    struct text entries;     // to be written after the places' own
 };
 
 // A zeroed struct is empty. It must outlive its batches.
@@ -29,7 +30,7 @@ struct profile {
     ARRAY(struct place *) counted_places;
     ARRAY(struct stack *) changed_stacks;
     ARRAY(struct thread_tally *) threads;
-    uint64_t samples;
+    uint64_t samples, kernel_samples;
     struct batch batch; // gets the new places; the owner takes it away
 };
 

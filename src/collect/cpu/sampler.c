@@ -129,8 +129,6 @@ static void *keep_writing(void *context) {
         if (sampler->is_writer_busy) writer_write(&sampler->writer, &sampler->handed);
         sampler->is_writer_busy = false;
         if (sampler->is_over) return NULL;
-        // Most programs are sampled in the kernel at last, as they exit; the user would wait then.
-        if (sampler->reader.events.sees_kernel) names_prepare(&sampler->reader.kernel);
     }
 }
 
@@ -223,7 +221,7 @@ static struct sampler *start(const struct sampling *sampling, const char *spool_
     sem_init(&sampler->has_batch, 0, 0);
     sampler->stop = eventfd(0, EFD_CLOEXEC);
     sampler->reader.kernel =
-        (struct object){.kind = OBJECT_KERNEL, .path = "[kernel]", .descriptor = -1};
+        (struct object){.kind = OBJECT_KERNEL, .path = KERNEL_NAME, .descriptor = -1};
     getrusage(RUSAGE_CHILDREN, &sampler->children_before);
     if (writer_open(&sampler->writer, spool_folder, error) &&
         open_events(&sampler->reader.events, sampling, error)) {

@@ -18,6 +18,7 @@ void writer_close(struct writer *writer) {
     spool_close(&writer->spool);
     map_free(&writer->functions);
     map_free(&writer->files);
+    ARRAY_FREE(&writer->kernel_places);
     text_free(&writer->entries);
 }
 
@@ -70,8 +71,11 @@ static bool write_place(struct writer *writer, const struct unnamed_place *place
     const char *kind = !object                         ? place->kind
                        : object->kind == OBJECT_KERNEL ? FUNCTION_KERNEL
                                                        : FUNCTION_USER;
-    frames[0] = (struct named_frame){.name = place->label};
-    size_t count = object ? names_find(object, place->code.address, arena, frames) : 1;
+    bool is_put_off = object && object->kind == OBJECT_KERNEL && !writer->names_kernel;
+    if (is_put_off && !ARRAY_PUSH(&writer->kernel_places, *place)) return false;
+    frames[0] = (struct named_frame){.name = is_put_off ? KERNEL_NAME : place->label};
+    size_t count =
+        frames->name || !object ? 1 : names_find(object, place->code.address, arena, frames);
     if (object && names_problem(object))
         entries_add_note(&writer->entries, NOTE_REMARK, "%s %s, so its functions have no names",
                          object->path, names_problem(object));
@@ -88,13 +92,21 @@ static bool write_place(struct writer *writer, const struct unnamed_place *place
     return count;
 }
 
-void writer_write(struct writer *writer, struct batch *batch) {
-    ARRAY_EACH (place, &batch->places) {
+static void write_places(struct writer *writer, const struct unnamed_place *places, size_t count) {
+    for (size_t at = 0; at < count; at++) {
         struct arena arena = {0};
-        if (!write_place(writer, place, &arena)) spool_give_up(&writer->spool, ENOMEM);
+        if (!write_place(writer, &places[at], &arena)) spool_give_up(&writer->spool, ENOMEM);
         arena_release(&arena);
         if (writer->entries.length > RECORD_BYTES) append(writer, &writer->entries);
     }
+}
+
+void writer_write(struct writer *writer, struct batch *batch) {
+    if (batch->wants_kernel_names && !writer->names_kernel) {
+        writer->names_kernel = true;
+        write_places(writer, writer->kernel_places.items, writer->kernel_places.count);
+    }
+    write_places(writer, batch->places.items, batch->places.count);
     append(writer, &writer->entries);
     append(writer, &batch->entries);
     ARRAY_EACH (object, &batch->retired) {

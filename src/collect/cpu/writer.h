@@ -9,6 +9,8 @@ struct writer {
     struct map functions; // the hash of a description to its id
     struct map files;     // hashes of the sources whose age has been checked
     struct text entries;
+    bool names_kernel;
+    ARRAY(struct unnamed_place) kernel_places; // written without their names, until then
 };
 
 bool writer_open(struct writer *writer, const char *spool_folder, struct error *error);

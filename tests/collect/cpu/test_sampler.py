@@ -228,6 +228,16 @@ def test_time_in_the_c_library_is_charged_to_its_caller(sample, build, scene, ki
     assert finding["cost"]["value"] > 50
 
 
+def test_time_in_the_kernel_is_charged_to_its_caller_where_it_can_be_seen(sample, build):
+    document = sample(build("scenes.c"), "system_calls")
+    findings = {finding["kind"]: finding for finding in document["findings"]}
+    if not document["kernel_sampled"]:
+        assert findings["unsampled-kernel"]["cost"]["value"] > 20
+    elif not any("kptr_restrict" in remark for remark in document["remarks"]):
+        assert findings["system-calls"]["line"] == line_of("scenes.c", "the system call")
+        assert "[kernel]" not in [function["name"] for function in document["functions"]]
+
+
 def test_a_saved_run_needs_no_binaries_and_no_sources(kernhone, tmp_path):
     folder = tmp_path / "a folder ü"
     shutil.copytree(PROGRAMS, folder)
