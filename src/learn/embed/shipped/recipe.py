@@ -17,7 +17,8 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 LEVELS = ("-O0", "-O2", "-Oz", "-O1", "-O3", "-Os")
-SETTINGS = ("--dimension=156", "--own-axes")  # 300 values in all
+# 300 values in all. A small margin spreads the entities over more directions.
+SETTINGS = ("--dimension=156", "--own-axes", "--margin=0.02")
 
 
 @dataclass(frozen=True)
