@@ -1,0 +1,160 @@
+#include "learn/phases/actions.h"
+
+#include "base/array.h"
+
+enum {
+    SIZE = 1 << GOAL_SIZE,
+    BALANCED = 1 << GOAL_BALANCED,
+    SPEED = 1 << GOAL_SPEED,
+    SMALL = SIZE | BALANCED,
+    FAST = BALANCED | SPEED,
+    ANY_GOAL = SMALL | SPEED,
+
+    X86 = 1 << FAMILY_X86,
+    AARCH64 = 1 << FAMILY_AARCH64,
+    ARM = 1 << FAMILY_ARM,
+    ARMS = AARCH64 | ARM,
+    // Only the code generators that the options were tested with get them.
+    CPUS = X86 | ARMS,
+    ANY_TARGET = CPUS | 1 << FAMILY_GPU | 1 << FAMILY_OTHER,
+};
+
+#define COMBINE "instcombine<no-verify-fixpoint>"
+#define MERGE_BLOCKS "simplifycfg<hoist-common-insts;sink-common-insts>"
+#define HOIST "function(gvn-hoist,simplifycfg)"
+#define NO_PRE "-enable-pre=false -enable-load-pre=false"
+#define LEAN_CODE "-apply-ext-tsp-for-size=true -lsr-drop-solution=true -tail-merge-size=2 "
+#define FAST_LAYOUT "-enable-ext-tsp-block-placement=true -ext-tsp-apply-without-profile=true"
+#define ROTATE "-enable-loop-header-duplication=true"
+#define OUTLINE "-enable-machine-outliner=always -outliner-benefit-threshold="
+
+// An action that sets an option to its default is there to undo a part of an opening.
+static const struct action actions[] = {
+    // Openings: what helps most programs, all at once.
+    {"opening-x86", SIZE, X86, .options = NO_PRE " -inline-memaccess-cost=5",
+     .after = HOIST ",mergefunc",
+     .codegen = LEAN_CODE "-disable-machine-licm=true -min-jump-table-entries=7 "
+                          "-enable-shrink-wrap=false -consthoist-gep=true"},
+    {"opening-arm", SIZE, ARM, .options = NO_PRE, .after = HOIST ",mergefunc",
+     .codegen =
+         LEAN_CODE "-disable-machine-licm=true -min-jump-table-entries=7 -split-spill-mode=size"},
+    {"opening-aarch64", SIZE, AARCH64, .options = NO_PRE, .after = HOIST ",mergefunc",
+     .codegen = LEAN_CODE "-disable-machine-licm=true -enable-misched=false "
+                          "-enable-post-misched=false -global-merge-on-const=true"},
+    {"opening-passes", SMALL, ANY_TARGET, .options = NO_PRE, .after = HOIST ",mergefunc"},
+    {"opening-balanced", BALANCED, CPUS, .options = NO_PRE, .after = HOIST ",mergefunc",
+     .codegen = FAST_LAYOUT " -lsr-drop-solution=true -tail-merge-size=2"},
+
+    // Outlining and merging.
+    {"outline-ir", SMALL, CPUS, .after = "iroutliner", .outlines = true},
+    {"outline-ir-early", SIZE, CPUS, .before = "function(sroa,early-cse,simplifycfg),iroutliner",
+     .outlines = true},
+    {"outline-machine-all", SIZE, X86, .codegen = OUTLINE "1", .outlines = true},
+    {"outline-machine-most", SIZE, X86, .codegen = OUTLINE "4", .outlines = true},
+    {"outline-machine-best", SMALL, X86, .codegen = OUTLINE "10", .outlines = true},
+    {"outline-machine-again", SIZE, CPUS, .codegen = "-machine-outliner-reruns=3"},
+    {"merge-functions", SMALL, ANY_TARGET, .after = "mergefunc"},
+    {"merge-functions-early", SIZE, ANY_TARGET,
+     .before = "function(sroa," COMBINE ",simplifycfg),mergefunc"},
+    {"merge-constants", SMALL, ARMS, .codegen = "-global-merge-on-const=true"},
+
+    // Inlining.
+    {"inline-less", SIZE, ANY_TARGET, .options = "-inline-threshold=-15"},
+    {"inline-more", SMALL, ANY_TARGET, .options = "-inline-threshold=25"},
+    {"inline-much-more", SMALL, ANY_TARGET, .options = "-inline-threshold=60"},
+    {"inline-nothing", SIZE, ANY_TARGET, .skipped = "inline"},
+    {"inline-cheap-calls", SIZE, ANY_TARGET, .options = "-inline-call-penalty=5"},
+    {"inline-dear-memory", SIZE, ANY_TARGET, .options = "-inline-memaccess-cost=5"},
+    {"inline-plain-memory", SIZE, X86, .options = "-inline-memaccess-cost=0"},
+    {"inline-by-priority", SIZE, ANY_TARGET, .options = "-enable-module-inliner=true"},
+
+    // Changes to the default pipeline.
+    {"merge-blocks-early", SMALL, ANY_TARGET,
+     .before = "function(sroa," COMBINE "," MERGE_BLOCKS ",gvn-hoist)"},
+    {"merge-blocks-always", SIZE, ANY_TARGET,
+     .options = "-sink-common-insts=true -hoist-common-insts=true"},
+    {"no-licm", SIZE, ANY_TARGET, .skipped = "licm"},
+    {"no-gvn", SIZE, ANY_TARGET, .skipped = "gvn"},
+    {"no-early-cse", SIZE, ANY_TARGET, .skipped = "early-cse"},
+    {"no-instcombine", SIZE, CPUS, .skipped = "instcombine"},
+    {"no-indvars", SIZE, ANY_TARGET, .skipped = "indvars"},
+    {"no-loop-rotate", SIZE, ANY_TARGET, .skipped = "loop-rotate"},
+    {"no-jump-threading", SIZE, ANY_TARGET, .skipped = "jump-threading"},
+    {"no-tail-calls", SIZE, ANY_TARGET, .skipped = "tailcallelim"},
+    {"no-value-propagation", SIZE, ANY_TARGET, .skipped = "correlated-propagation"},
+    {"no-load-elimination", SIZE, ANY_TARGET, .options = "-enable-gvn-memdep=false"},
+    {"no-exit-test-rewrite", SMALL, ANY_TARGET, .options = "-disable-lftr=true"},
+    {"no-wide-counters", SIZE, ANY_TARGET, .options = "-indvars-widen-indvars=false"},
+    {"no-sinking", SIZE, ANY_TARGET, .options = "-instcombine-code-sinking=false"},
+    {"partial-redundancy", SMALL, ANY_TARGET, .options = "-enable-pre=true -enable-load-pre=true"},
+    {"few-selects", SMALL, ANY_TARGET,
+     .options = "-phi-node-folding-threshold=1 -two-entry-phi-node-folding-threshold=1"},
+    {"thread-loop-headers", SIZE, CPUS, .options = "-jump-threading-across-loop-headers=true"},
+    {"speed-up-nested-loops", BALANCED, ANY_TARGET, .options = ROTATE,
+     .speeds_up = HEAT_NESTED_LOOP},
+    {"speed-up-tight-loops", BALANCED, ANY_TARGET, .options = ROTATE, .speeds_up = HEAT_TIGHT_LOOP},
+    {"speed-up-all-loops", BALANCED, ANY_TARGET, .options = ROTATE, .speeds_up = HEAT_LOOP},
+
+    // Passes at the end.
+    {"again", SIZE, ANY_TARGET, .after = "default<Oz>"},
+    {"hoist", ANY_GOAL, ANY_TARGET, .after = HOIST},
+    {"sink", ANY_GOAL, ANY_TARGET, .after = "function(sink)"},
+    {"rebuild-ssa", SMALL, CPUS,
+     .after = "function(reg2mem,gvn-hoist,sroa," COMBINE ",simplifycfg<sink-common-insts>)"},
+    {"clean-up", ANY_GOAL, ANY_TARGET,
+     .after = "function(gvn<no-pre;no-load-pre>," COMBINE "," MERGE_BLOCKS ")"},
+    {"share-addresses", ANY_GOAL, ANY_TARGET,
+     .after = "function(separate-const-offset-from-gep,slsr,nary-reassociate,early-cse)"},
+    {"promote-arguments", ANY_GOAL, ANY_TARGET,
+     .after = "cgscc(argpromotion),deadargelim,function(sroa," COMBINE ")"},
+    {"lower-switches", SMALL, ANY_TARGET,
+     .after = "function(lower-switch,simplifycfg<no-keep-loops>)"},
+    {"split-edges", SMALL, CPUS, .after = "function(break-crit-edges)"},
+    {"one-return", SIZE, ANY_TARGET, .after = "function(mergereturn)"},
+    {"vectorise-straight-code", ANY_GOAL, ANY_TARGET, .after = "function(slp-vectorizer)"},
+    {"hoist-from-loops", FAST, ANY_TARGET, .after = "function(gvn,loop-mssa(licm)," COMBINE ")"},
+
+    // The code generator.
+    {"layout-for-size", SMALL, CPUS, .codegen = "-apply-ext-tsp-for-size=true"},
+    {"layout-as-usual", SMALL, CPUS, .codegen = "-apply-ext-tsp-for-size=false"},
+    {"layout-short-jumps", SIZE, CPUS,
+     .codegen = "-ext-tsp-forward-distance=128 -ext-tsp-backward-distance=128 "
+                "-ext-tsp-forward-weight-cond=0.6 -ext-tsp-backward-weight-cond=0.6 "
+                "-ext-tsp-forward-weight-uncond=0.45 -ext-tsp-backward-weight-uncond=0.45"},
+    {"layout-fall-through", SIZE, CPUS, .codegen = "-ext-tsp-fallthrough-weight-cond=2"},
+    {"layout-for-speed", ANY_GOAL, CPUS, .codegen = "-apply-ext-tsp-for-size=false " FAST_LAYOUT},
+    {"layout-of-source", SMALL, CPUS, .codegen = "-disable-block-placement=true"},
+    {"layout-exact-rotation", ANY_GOAL, CPUS, .codegen = "-force-precise-rotation-cost=true"},
+    {"no-machine-licm", SMALL, CPUS, .codegen = "-disable-machine-licm=true"},
+    {"machine-licm", SIZE, CPUS, .codegen = "-disable-machine-licm=false"},
+    {"no-machine-cse", ANY_GOAL, CPUS, .codegen = "-disable-machine-cse=true"},
+    {"more-machine-cse", ANY_GOAL, CPUS, .codegen = "-aggressive-machine-cse=true"},
+    {"no-machine-sink", ANY_GOAL, CPUS, .codegen = "-disable-machine-sink=true"},
+    {"no-late-machine-sink", SMALL, CPUS, .codegen = "-disable-postra-machine-sink=true"},
+    {"no-edges-for-sinking", ANY_GOAL, CPUS, .codegen = "-machine-sink-split=false"},
+    {"no-edges-for-copies", SMALL, CPUS, .codegen = "-disable-phi-elim-edge-splitting=true"},
+    {"edges-for-all-copies", ANY_GOAL, CPUS, .codegen = "-phi-elim-split-all-critical-edges=true"},
+    {"no-strength-reduction", ANY_GOAL, CPUS, .codegen = "-disable-lsr=true"},
+    {"wary-strength-reduction", ANY_GOAL, CPUS, .codegen = "-lsr-drop-solution=true"},
+    {"step-after-access", SIZE, ARM, .codegen = "-lsr-preferred-addressing-mode=postindexed"},
+    {"no-constant-hoisting", SIZE, ARMS, .codegen = "-disable-constant-hoisting=true"},
+    {"no-codegen-prepare", SIZE, CPUS, .codegen = "-disable-cgp=true"},
+    {"no-lea-sharing", SIZE, X86, .codegen = "-disable-x86-lea-opt=true"},
+    {"no-global-copies", SMALL, CPUS, .codegen = "-join-globalcopies=false"},
+    {"merge-all-tails", SMALL, CPUS, .codegen = "-tail-merge-size=1"},
+    {"few-jump-tables", SIZE, X86 | ARM, .codegen = "-min-jump-table-entries=14"},
+    {"usual-jump-tables", SIZE, X86 | ARM, .codegen = "-min-jump-table-entries=4"},
+    {"dense-jump-tables", SIZE, CPUS, .codegen = "-optsize-jump-table-density=70"},
+    {"call-memcpy", SIZE, X86, .codegen = "-max-store-memcpy=2 -max-store-memset=2"},
+    {"registers-in-reverse", SMALL, CPUS, .codegen = "-greedy-reverse-local-assignment=true"},
+    {"registers-spill-for-size", SIZE, CPUS, .codegen = "-split-spill-mode=size"},
+    {"schedule-for-registers", SIZE, CPUS, .codegen = "-pre-RA-sched=list-burr"},
+    {"schedule-for-both", SMALL, X86, .codegen = "-pre-RA-sched=list-hybrid"},
+    {"schedule-for-parallelism", ANY_GOAL, X86, .codegen = "-pre-RA-sched=list-ilp"},
+    {"no-machine-schedule", SIZE, X86 | ARM, .codegen = "-enable-misched=false"},
+    {"machine-schedule", SIZE, AARCH64, .codegen = "-enable-misched=true"},
+};
+
+_Static_assert(COUNT_OF(actions) <= MOST_ACTIONS, "a plan keeps an action in one byte");
+
+const struct action_table phase_actions = {actions, COUNT_OF(actions)};

@@ -1,0 +1,170 @@
+#include "learn/phases/search.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "learn/phases/cache.h"
+#include "learn/phases/compiler.h"
+#include "learn/phases/policy.h"
+
+// Unwind tables are stored but seldom read, and many programs strip them.
+#define UNWIND_WEIGHT 0.25
+
+static const struct {
+    double bytes, cycles; // the worth of 1% of each
+    bool may_grow;
+} goals[GOAL_COUNT] = {
+    [GOAL_SIZE] = {1, 0, false},
+    [GOAL_BALANCED] = {0.5, 0.5, false},
+    [GOAL_SPEED] = {0.1, 0.9, true},
+};
+
+struct search {
+    struct workshop workshop;
+    struct policy policy;
+    struct history history;
+    struct candidate best;
+    struct text plain_code;
+    bool improved; // since the history was last cleared
+    struct outcome *outcome;
+};
+
+static double cost(enum goal goal, const struct measure *measure) {
+    const struct footprint *footprint = &measure->footprint;
+    double bytes = (double)footprint->bytes + UNWIND_WEIGHT * (double)footprint->unwind;
+    return 100 * (goals[goal].bytes * log1p(bytes) + goals[goal].cycles * log1p(measure->cycles));
+}
+
+static bool is_no_worse(enum goal goal, const struct measure *new, const struct measure *plain) {
+    const struct footprint *now = &new->footprint, *was = &plain->footprint;
+    bool is_no_larger =
+        now->bytes <= was->bytes && now->bytes + now->unwind <= was->bytes + was->unwind &&
+        now->bytes + now->unwind + now->zeroed <= was->bytes + was->unwind + was->zeroed;
+    return new->cycles <= plain->cycles && (is_no_larger || goals[goal].may_grow);
+}
+
+// The user's own -mllvm options stand.
+static bool overrides_user(const char *options) {
+    for (; options; options = strchr(options + 1, ' '))
+        if (compiler_option_is_set(options + (*options == ' '))) return true;
+    return false;
+}
+
+static bool suits(const struct action *action, const struct job *job) {
+    return (action->goals >> job->goal & 1) && (action->families >> job->family & 1) &&
+           (job->source.length || !action_restarts(action)) &&
+           !(action->outlines && job->traits.pins_code) &&
+           (!action->speeds_up || job->traits.warm[action->speeds_up].length) &&
+           !(job->ends_as_ir && action->codegen) && !overrides_user(action->options) &&
+           !overrides_user(action->codegen);
+}
+
+static size_t allow_untried(const struct search *search, bool *allowed) {
+    const struct job *job = search->workshop.job;
+    struct arena arena = {0};
+    struct recipe recipe;
+    size_t count = 0;
+    if (search->best.plan.count < LONGEST_PLAN &&
+        plan_spell(&search->best.plan, job, &arena, &recipe)) {
+        for (size_t at = 0; at < job->table->count; at++) {
+            const struct action *action = &job->table->items[at];
+            allowed[at] = !search->history.tried[at] && suits(action, job) &&
+                          !action_is_in_effect(action, &recipe);
+            count += allowed[at];
+        }
+    }
+    arena_release(&arena);
+    return count;
+}
+
+// Once all have been tried, they get another round, unless this one brought nothing.
+static bool allow(struct search *search, bool *allowed) {
+    if (allow_untried(search, allowed)) return true;
+    if (!search->improved) return false;
+    search->history = (struct history){.reward = search->history.reward};
+    search->improved = false;
+    return allow_untried(search, allowed) != 0;
+}
+
+static struct trial try_action(struct search *search, uint8_t action) {
+    const struct job *job = search->workshop.job;
+    struct history *history = &search->history;
+    struct trial trial = {.action = action};
+    struct candidate candidate;
+    struct error fault;
+    history->tried[action] = true;
+    history->reward = 0;
+    if (!candidate_extend(&search->workshop, &search->best, action, &candidate, &fault) ||
+        (candidate.code.length &&
+         !object_stands_in(&candidate.code, &search->plain_code, &fault))) {
+        snprintf(trial.fault, sizeof trial.fault, "%s", fault.message);
+        candidate_free(&candidate);
+        return trial;
+    }
+    double gain = cost(job->goal, &search->best.measure) - cost(job->goal, &candidate.measure);
+    history->gains[action] = (float)gain;
+    trial.measure = candidate.measure;
+    trial.kept = gain > 0 && is_no_worse(job->goal, &candidate.measure, &search->outcome->plain);
+    candidate_free(trial.kept ? &search->best : &candidate);
+    if (trial.kept) {
+        search->best = candidate;
+        search->improved = true;
+        history->reward = (float)gain;
+    }
+    return trial;
+}
+
+static bool explore(struct search *search, struct error *error) {
+    const struct job *job = search->workshop.job;
+    // A module with no code, such as a table or an empty file, is not worth loading a model for.
+    if (!job->budget || search->best.portrait.functions == 0) return true;
+    if (!policy_open(&search->policy, job, error)) return false;
+    bool allowed[MOST_ACTIONS], going = true;
+    while (going && search->outcome->trials.count < job->budget && allow(search, allowed)) {
+        size_t action;
+        going = policy_choose(&search->policy, job, &search->best, &search->history, allowed,
+                              &action, error) &&
+                (ARRAY_PUSH(&search->outcome->trials, try_action(search, (uint8_t)action)) ||
+                 FAIL_NO_MEMORY(error));
+    }
+    policy_close(&search->policy);
+    return going;
+}
+
+static enum search_status search_afresh(struct search *search, struct error *error) {
+    struct outcome *outcome = search->outcome;
+    if (!candidate_plain(&search->workshop, &search->best, error)) return SEARCH_NO_BASELINE;
+    outcome->plain = search->best.measure;
+    text_add_bytes(&search->plain_code, search->best.code.bytes, search->best.code.length);
+    bool explored = (!search->plain_code.failed || FAIL_NO_MEMORY(error)) && explore(search, error);
+    outcome->plan = search->best.plan;
+    outcome->best = search->best.measure;
+    outcome->code = search->best.code;
+    text_free(&search->best.bitcode);
+    text_free(&search->plain_code);
+    return explored ? SEARCH_DONE : SEARCH_FAILED;
+}
+
+enum search_status search_run(const struct job *job, struct outcome *outcome, struct error *error) {
+    struct outcome_key key;
+    bool is_cacheable = outcome_cache_key(job, &key);
+    if (is_cacheable && outcome_cache_find(&key, outcome)) return SEARCH_DONE;
+
+    struct kernhone_error fault;
+    struct kernhone_vocabulary *vocabulary = kernhone_vocabulary__open(NULL, &fault);
+    if (!vocabulary) {
+        error_set(error, "%s", fault.message);
+        return SEARCH_FAILED;
+    }
+    struct search search = {.workshop = {job, vocabulary}, .outcome = outcome};
+    enum search_status status = search_afresh(&search, error);
+    kernhone_vocabulary__free(vocabulary);
+    if (status == SEARCH_DONE && is_cacheable) outcome_cache_store(&key, outcome);
+    return status;
+}
+
+void outcome_free(struct outcome *outcome) {
+    ARRAY_FREE(&outcome->trials);
+    text_free(&outcome->code);
+}
