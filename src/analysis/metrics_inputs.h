@@ -1,0 +1,30 @@
+// Gives formulas their inputs from a run: a launch's counters and counts, and its chip's facts.
+#ifndef KERNHONE_ANALYSIS_METRICS_INPUTS_H
+#define KERNHONE_ANALYSIS_METRICS_INPUTS_H
+
+#include "analysis/launches.h"
+#include "analysis/metrics_formula.h"
+
+// Zero all but `run`.
+struct input_reader {
+    struct run *run;
+    struct arena arena;
+    struct map counts;  // by tally
+    struct map devices; // by process
+};
+
+// All launches, in their order. Each row starts with LAUNCH_KEY.
+struct rows *inputs_launches(struct run *run);
+
+// Sets every input but the counters, which become unknown, from a row of inputs_launches.
+void inputs_read(struct input_reader *reader, struct formulas *formulas,
+                 const struct run_kernel *kernel, struct rows *launch);
+
+// What the user is told when an input that is no counter is unknown.
+const char *input_why_unknown(const char *name);
+// What such an input is.
+const char *input_meaning(const char *name);
+
+void inputs_free(struct input_reader *reader);
+
+#endif
