@@ -43,7 +43,8 @@ struct outcome {
 };
 
 // From the cheapest to the dearest.
-static const char *const method_names[] = {"counted", "imported", "single-pass", "spread", "replay"};
+static const char *const method_names[] = {"counted", "imported", "single-pass", "spread",
+                                           "replay"};
 
 struct analysis {
     const struct selection *selection;
@@ -248,9 +249,8 @@ static void put_metrics(struct analysis *analysis, size_t entry, json_t *item, j
         const struct summary *summary = &analysis->outcomes[entry].summaries[at];
         const struct metric *metric = metric_find(name);
         if (!metric && !is_counter_name(name)) continue; // a later release's
-        json_t *value = document_put(values, name,
-                                     summary->count ? describe_summary(summary, 1)
-                                                    : json_pack("{sn}", "avg"));
+        json_t *value = document_put(
+            values, name, summary->count ? describe_summary(summary, 1) : json_pack("{sn}", "avg"));
         document_put_text(value, "unit", metric ? metric->unit : "Count");
         if (!summary->count)
             document_put_text(value, "reason", why_unknown(analysis, entry, at));

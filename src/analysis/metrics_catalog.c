@@ -53,7 +53,8 @@ static void explain(struct explanation *explanation, const char *name) {
         unsigned families = row->families & wanted, fresh = families & ~served;
         json_t *item = add_row(explanation, name, row->formula, row->note);
         bool is_fallback = !(fresh & ~(unsigned)FAMILY_OTHER_AMD) && served;
-        if (families != wanted) document_put(item, "chips", list_chips(is_fallback ? families : fresh));
+        if (families != wanted)
+            document_put(item, "chips", list_chips(is_fallback ? families : fresh));
         if (is_fallback) document_put(item, "fallback", json_true());
         served |= families;
     }

@@ -1,5 +1,5 @@
-// A formula becomes steps, each after those that it reads, so evaluating is one loop and a term that
-// several metrics share is computed once.
+// A formula becomes steps, each after those that it reads, so evaluating is one loop and a term
+// that several metrics share is computed once.
 #include "analysis/metrics_formula.h"
 
 #include <ctype.h>
@@ -186,7 +186,8 @@ const struct value *formulas_add(struct formulas *formulas, const char *name) {
 }
 
 static struct value apply(enum operation operation, struct value left, struct value right) {
-    if (operation == FALLBACK) return left.lack > LACK_DIVISOR && right.lack <= LACK_DIVISOR ? right : left;
+    if (operation == FALLBACK)
+        return left.lack > LACK_DIVISOR && right.lack <= LACK_DIVISOR ? right : left;
     if (left.lack || right.lack) return left.lack >= right.lack ? left : right;
     double a = left.number, b = right.number;
     if (operation == DIVIDE && b == 0) return (struct value){NAN, LACK_DIVISOR, NULL};
@@ -207,8 +208,8 @@ void formulas_evaluate(struct formulas *formulas) {
         struct step *step = *place;
         const struct input *input = step->input;
         if (input)
-            step->value = (struct value){input->number,
-                                         isfinite(input->number) ? LACK_NONE : LACK_INPUT, input->name};
+            step->value = (struct value){
+                input->number, isfinite(input->number) ? LACK_NONE : LACK_INPUT, input->name};
         else if (step->left)
             step->value = apply(step->operation, step->left->value, step->right->value);
     }

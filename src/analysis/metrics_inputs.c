@@ -131,7 +131,7 @@ static const double *device_of(struct input_reader *reader, uint64_t process) {
 static void set_from_table(struct formulas *formulas, const struct arch *arch) {
     double lanes = arch->rules.wave_size;
     set(formulas, "wave_size", lanes);
-    set(formulas, "transaction_bytes", 1u << arch->rules.transaction_shift);
+    set(formulas, "transaction_bytes", 1u << arch->rules.line_shift);
     set(formulas, "most_waves", arch->threads_per_multiprocessor / lanes);
     set(formulas, "most_blocks", arch->blocks_per_multiprocessor);
     set(formulas, "most_shared_bytes", arch->shared_bytes_per_multiprocessor);

@@ -348,7 +348,8 @@ enum family family_of(const char *arch) {
     enum family nearest = FAMILY_TURING;
     for (size_t at = 0; at < COUNT_OF(family_table); at++) {
         const char *prefix = family_table[at].prefix;
-        if (!prefix && capability >= family_table[at].first_capability) nearest = family_table[at].family;
+        if (!prefix && capability >= family_table[at].first_capability)
+            nearest = family_table[at].family;
         if (prefix && capability < 0 && starts_with(arch, prefix)) return family_table[at].family;
     }
     return nearest;

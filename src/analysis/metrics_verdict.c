@@ -147,7 +147,8 @@ void verdict_put(json_t *item, json_t *findings, const struct clues *clues) {
     document_put_text(member, "message", text_string(&verdict.message));
     document_put_text(member, "advice", text_string(&verdict.advice));
     char kind[32];
-    snprintf(kind, sizeof kind, "%s-bound", starts_with(verdict.bound, "launch") ? "launch" : verdict.bound);
+    snprintf(kind, sizeof kind, "%s-bound",
+             starts_with(verdict.bound, "launch") ? "launch" : verdict.bound);
     double microseconds = clues->of[CLUE_NANOSECONDS] / 1000 * (double)clues->launches;
     bool is_timed = isfinite(microseconds);
     document_append(findings, finding_describe(&(struct finding){

@@ -2,6 +2,7 @@
 #include "cli/metric_options.h"
 #include "cli/record.h"
 #include "collect/gpus.h"
+#include "report/metrics_catalog.h"
 
 static const struct option catalog_options[] = {
     {"--list", NULL, "name the metrics and the profiles, and run nothing", false},
@@ -59,7 +60,8 @@ static const char *nvidia_counters(const name_list *chosen, struct arguments *ar
 }
 
 static int record(const name_list *chosen, struct arguments *arguments, struct error *error) {
-    struct order order = {.subject = SUBJECT_METRICS, .counters = nvidia_counters(chosen, arguments)};
+    struct order order = {.subject = SUBJECT_METRICS,
+                          .counters = nvidia_counters(chosen, arguments)};
     struct fact facts[] = {{METRICS_FACT, names_join(chosen, &arguments->arena)}, {0}};
     if (order.counters && facts->value)
         return record_and_show(arguments, order, chosen->count ? facts : NULL, error);

@@ -94,7 +94,8 @@ static void write_roofline(const struct page *page, const json_t *roofline) {
     struct text text = {0};
     add_value(&text, document_get_real(roofline, "gflops"), "GFLOP/s");
     text_format(&text, " is %.0f%% of the %s roof, which is ",
-                document_get_real(roofline, "percent_of_roof"), document_get_text(roofline, "roof"));
+                document_get_real(roofline, "percent_of_roof"),
+                document_get_text(roofline, "roof"));
     add_value(&text, document_get_real(roofline, "roof_gflops"), "GFLOP/s");
     if (json_is_number(json_object_get(roofline, "intensity"))) {
         text_add(&text, " at ");
@@ -185,7 +186,8 @@ static void write_unknown(const struct page *page, const json_t *document) {
         json_object_foreach (json_object_get(kernel, "metrics"), key, value)
             note_unknown(by_reason, value, label_of(document, key));
     }
-    if (json_object_size(by_reason)) page_paragraph(page, STYLE_PLAIN, "", "\nWhere a value is not shown:");
+    if (json_object_size(by_reason))
+        page_paragraph(page, STYLE_PLAIN, "", "\nWhere a value is not shown:");
     json_object_foreach (by_reason, key, value) {
         struct text labels = {0};
         for (void *item = json_object_iter(value); item; item = json_object_iter_next(value, item))
@@ -233,7 +235,8 @@ static void write_text(const struct page *page, const json_t *document) {
     }
     uint64_t left_out = document_get_count(document, "kernel_count") - shown;
     if (left_out)
-        page_paragraph(page, STYLE_FAINT, "", "\nand %s more; --top 0 shows all", GROUPED(left_out));
+        page_paragraph(page, STYLE_FAINT, "", "\nand %s more; --top 0 shows all",
+                       GROUPED(left_out));
     json_decref(findings);
     json_decref(advice_given);
     write_unknown(page, document);
@@ -247,7 +250,7 @@ static const struct csv_column columns[] = {
     {"launches", 1, NULL},
     {"duration_us", 1, "duration_us.avg"},
     {"bound", 1, "verdict.bound"},
-    {"metric", 2, CSV_MEMBER_NAME},
+    {"metric", 2, ""},
     {"avg", 2, NULL},
     {"min", 2, NULL},
     {"max", 2, NULL},

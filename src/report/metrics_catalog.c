@@ -1,6 +1,6 @@
-// The text and CSV of `metrics --list` and `metrics --explain`.
+#include "report/metrics_catalog.h"
+
 #include "base/array.h"
-#include "report/views.h"
 
 static void add_list(struct text *text, const json_t *item, const char *key) {
     DOCUMENT_EACH (word, item, key)
