@@ -8,6 +8,7 @@
 #include "analysis/heatmap.h"
 #include "analysis/hotspots.h"
 #include "analysis/memory.h"
+#include "analysis/metrics.h"
 #include "report/json.h"
 #include "report/log.h"
 
@@ -19,7 +20,9 @@ const struct option selection_options[] = {
 };
 
 const struct option show_options[] = {
-    {"--format", "NAME", "text, json or csv; also jsonl for addresses, perfetto for trace and folded for hotspots", false},
+    {"--format", "NAME",
+     "text, json or csv; also jsonl for addresses, perfetto for trace and folded for hotspots",
+     false},
     OUTPUT_OPTION,
     {"--top", "N", "only the N worst kernels and findings; 0 shows all", false},
     {"--per-launch", NULL, "one entry for each launch, in place of one for each kernel", false},
@@ -45,11 +48,9 @@ static const struct subject {
     json_t *(*analyse)(const struct selection *selection);
     const struct view *view;
 } subjects[] = {
-    {"memory", analyse_memory, &memory_view},
-    {"heatmap", analyse_heatmap, &heatmap_view},
-    {"blocks", analyse_blocks, &blocks_view},
-    {"addresses", analyse_addresses, &addresses_view},
-    {"hotspots", analyse_hotspots, &hotspots_view},
+    {"memory", analyse_memory, &memory_view},    {"heatmap", analyse_heatmap, &heatmap_view},
+    {"blocks", analyse_blocks, &blocks_view},    {"addresses", analyse_addresses, &addresses_view},
+    {"metrics", analyse_metrics, &metrics_view}, {"hotspots", analyse_hotspots, &hotspots_view},
 };
 
 static const struct subject *subject_named(const char *command) {
@@ -208,8 +209,9 @@ int show_run(struct showing *showing, struct run *run, struct error *error) {
     struct selection selection;
     selection_make(&selection, run, &showing->question);
     json_t *document = subject->analyse(&selection);
-    int status = show_answer(showing, subject, &selection, document, error) ? judge(showing, document)
-                                                                            : STATUS_ERROR;
+    int status = show_answer(showing, subject, &selection, document, error)
+                     ? judge(showing, document)
+                     : STATUS_ERROR;
     json_decref(document);
     selection_free(&selection);
     return status;

@@ -52,21 +52,36 @@ void csv_write_cell(FILE *file, const json_t *value) {
     }
 }
 
-static void write_rows(FILE *file, const struct csv_layout *layout, const json_t **path,
-                       int depth) {
-    const char *inner = layout->arrays[depth];
-    if (inner && (depth == 0 || document_get_size(path[depth], inner))) {
-        DOCUMENT_EACH (item, path[depth], inner) {
+static const json_t *member_at(const json_t *item, const char *key) {
+    const char *dot = strchr(key, '.');
+    return dot ? member_at(json_object_getn(item, key, (size_t)(dot - key)), dot + 1)
+               : json_object_get(item, key);
+}
+
+static void write_rows(FILE *file, const struct csv_layout *layout, const json_t **path, int depth,
+                       const char *own_key) {
+    json_t *inner = json_object_get(path[depth], layout->arrays[depth]), *item;
+    if (depth == 0 || json_array_size(inner) || json_object_size(inner)) {
+        size_t index;
+        const char *key;
+        json_array_foreach (inner, index, item) {
             path[depth + 1] = item;
-            write_rows(file, layout, path, depth + 1);
+            write_rows(file, layout, path, depth + 1, "");
+        }
+        json_object_foreach (inner, key, item) {
+            path[depth + 1] = item;
+            write_rows(file, layout, path, depth + 1, key);
         }
         return;
     }
     for (const struct csv_column *column = layout->columns; column->title; column++) {
+        const char *key = column->key ? column->key : column->title;
         if (column != layout->columns) fputc(',', file);
-        if (column->depth <= depth)
-            csv_write_cell(file, json_object_get(path[column->depth],
-                                                 column->key ? column->key : column->title));
+        if (column->depth > depth) continue;
+        if (*key)
+            csv_write_cell(file, member_at(path[column->depth], key));
+        else
+            csv_write_text(file, own_key);
     }
     fputc('\n', file);
 }
@@ -76,5 +91,5 @@ void report_csv(FILE *file, const json_t *document, const struct csv_layout *lay
         fprintf(file, "%s%s", column == layout->columns ? "" : ",", column->title);
     fputc('\n', file);
     const json_t *path[COUNT_OF(layout->arrays)] = {document};
-    write_rows(file, layout, path, 0);
+    write_rows(file, layout, path, 0, "");
 }

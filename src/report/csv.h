@@ -18,10 +18,11 @@ void csv_write_cell(FILE *file, const json_t *value);
 struct csv_column {
     const char *title;
     int depth;
-    const char *key; // NULL for the title
+    const char *key; // NULL for the title; "a.b" for a member's member; "" for the item's own key
 };
 
-// A row for each item of the innermost array. An item with nothing inside still gets a row.
+// A row for each item of the innermost array, or member if that is an object. An item with nothing
+// inside still gets a row.
 struct csv_layout {
     const char *arrays[4];            // keys of the nested arrays, ending with NULL
     const struct csv_column *columns; // ending with a NULL title

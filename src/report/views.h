@@ -15,6 +15,7 @@ struct view {
 };
 
 extern const struct view memory_view, heatmap_view, blocks_view, addresses_view, hotspots_view;
+extern const struct view metrics_view;
 extern const struct view devices_view, doctor_view;
 
 #endif
