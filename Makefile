@@ -13,7 +13,7 @@ build:
 	@$(MAKE) --no-print-directory compile
 
 test:
-	@scripts/setup demo build test
+	@scripts/setup demo build test train
 	@$(MAKE) --no-print-directory compile OPTIONS="-DKERNHONE_TESTS=ON -DKERNHONE_WERROR=ON"
 	scripts/lint $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $$(nproc)

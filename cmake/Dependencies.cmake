@@ -42,3 +42,7 @@ find_path(SANITIZER_INCLUDE_DIR sanitizer.h HINTS ${cuda_roots}
     PATH_SUFFIXES compute-sanitizer/include include)
 find_library(SANITIZER_LIBRARY sanitizer-public HINTS ${cuda_roots}
     PATH_SUFFIXES compute-sanitizer lib)
+find_path(CUPTI_INCLUDE_DIR cupti_range_profiler.h HINTS ${cuda_roots}
+    PATH_SUFFIXES extras/CUPTI/include include)
+find_library(CUPTI_LIBRARY NAMES cupti libcupti.so.13 HINTS ${CUPTI_INCLUDE_DIR}/..
+    PATH_SUFFIXES lib64 lib)

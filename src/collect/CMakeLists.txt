@@ -17,3 +17,9 @@ if(NVCC AND CUDA_INCLUDE_DIR AND NVTX_INCLUDE_DIR AND SANITIZER_INCLUDE_DIR AND 
 else()
     message(STATUS "Leaving out the NVIDIA collector: it needs nvcc and the Sanitizer API")
 endif()
+
+if(CUDA_INCLUDE_DIR AND NVTX_INCLUDE_DIR AND CUPTI_INCLUDE_DIR AND CUPTI_LIBRARY)
+    add_subdirectory(cupti)
+else()
+    message(STATUS "Leaving out the CUPTI collector: it needs CUPTI 12.6 or later")
+endif()

@@ -26,7 +26,12 @@ struct order {
     uint32_t page_shift;    // for a heatmap
     uint64_t most_requests; // that one process logs, for `addresses`
     const char *counters;   // for `metrics`: their names, with commas; never NULL
+    bool replay;            // run a kernel again and again to read them all
+    const char *lacking;    // if set, only the first launch of these: likeness_ids in 16 hex digits
 };
+
+// Launches are alike if they are of one kernel and shape.
+uint64_t likeness_id(uint64_t kernel, const uint32_t grid[3], const uint32_t block[3]);
 
 // NULL when memory runs out.
 char *order_write(struct arena *arena, const struct order *order);

@@ -109,6 +109,10 @@ bool recorder_wants_line(const struct recorder *recorder, const char *file, uint
     return recorder && scope_wants(&recorder->filter.scope, file, line);
 }
 
+bool recorder_has_library_filter(const struct recorder *recorder) {
+    return recorder && recorder->libraries;
+}
+
 bool recorder_has_scope(const struct recorder *recorder) {
     return recorder && recorder->filter.scope.entries.count;
 }

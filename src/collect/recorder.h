@@ -28,6 +28,7 @@ bool recorder_wants_kernel(struct recorder *recorder, const char *symbol);
 // `image` is the address of the kernel's code as the program gave it to the runtime, or NULL.
 bool recorder_wants_library(struct recorder *recorder, const void *image);
 bool recorder_wants_line(const struct recorder *recorder, const char *file, uint32_t line);
+bool recorder_has_library_filter(const struct recorder *recorder);
 bool recorder_has_scope(const struct recorder *recorder);
 // The thread blocks to count, which is for the collector alone to apply. NULL for all.
 const struct block_filter *recorder_block_filter(const struct recorder *recorder);

@@ -1,11 +1,11 @@
 #include "collect/ring.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/thread.h"
 
 enum { BATCH = 1024, NAP_MICROSECONDS = 100 };
 
@@ -63,13 +63,7 @@ struct drain *ring_start(struct recorder *recorder, struct ring *ring) {
     if (!drain) return NULL;
     drain->recorder = recorder;
     drain->ring = memset(ring, 0, sizeof *ring);
-    // The program's signals must not be delivered to our thread.
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&drain->thread, NULL, keep_draining, drain) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started) return drain;
+    if (thread_start_quiet(&drain->thread, keep_draining, drain)) return drain;
     free(drain);
     return NULL;
 }

@@ -1,6 +1,7 @@
 """The model's end of a bridge."""
 
 import contextlib
+import ctypes
 import logging
 import os
 import subprocess
@@ -27,6 +28,15 @@ class Silent(Conversation):
 
     def close(self) -> None:
         pass
+
+
+def open_process(process_id: int) -> int:
+    """As `os.pidfd_open`, which a Python built for old kernels, such as conda's, lacks."""
+    pidfd_open = 434  # on every architecture
+    descriptor: int = ctypes.CDLL(None, use_errno=True).syscall(pidfd_open, process_id, 0)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
 
 
 def open_transport(settings: Settings) -> "Transport | Server":
@@ -63,7 +73,7 @@ class Peer:
             if process:
                 if process.poll() is not None:
                     return Silent()
-                ends.append(os.pidfd_open(process.pid))
+                ends.append(open_process(process.pid))
                 stack.callback(os.close, ends[0])
             return self._transport.accept(self._timeout, ends) or Silent()
 
