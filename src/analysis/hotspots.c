@@ -14,7 +14,7 @@ static const struct {
     const char *marker, *reason;
 } gaps[] = {
     {GAP_TOO_DEEP, "the stack is deeper than the part that a sample copies, so its outer callers "
-                   "are missing; --stack-bytes copies more"},
+                   "are missing; --stack-bytes goes up to 65528"},
     {GAP_NO_TABLE, "the stack ends in code with no unwind table and no frame pointer, so its "
                    "outer callers are missing"},
     {GAP_GUESSED, "the stack passes through code with no unwind table; frame pointers were "

@@ -9,14 +9,13 @@
 
 // A prime, so as not to fall in step with a program's own timers. In a virtual machine a sample
 // costs about 25 microseconds, most of it for the interrupt.
-static const struct sampling default_sampling = {.frequency = 599, .stack_bytes = 32768};
+static const struct sampling default_sampling = {.frequency = 599};
 // The kernel's timer goes no faster.
 enum { MOST_FREQUENCY = 100000 };
 
 static const struct option options[] = {
     {"--frequency", "N", "samples for each second of CPU time; 599 by default", false},
-    {"--stack-bytes", "N", "how much of the stack a sample copies; 32768 by default, 65528 at most",
-     false},
+    {"--stack-bytes", "N", "how much of the stack a sample copies; 65528 at most", false},
     SAVE_OPTION,
     TIMEOUT_OPTION,
     {"--format", "NAME", "text, json, csv or folded", false},

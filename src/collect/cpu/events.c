@@ -21,6 +21,8 @@ enum {
     SMALLEST_RING = 128 << 10,
     CHANGES_RING = 128 << 10,
     ALL_RINGS = 128 << 20,
+    SAMPLES_IN_A_RING = 32, // each takes the whole room for its stack, however little it fills
+    LEAST_STACK_BYTES = 16 << 10,
     COUNTER_SLOWDOWN = 4, // together the counters interrupt as often as the timer
 };
 
@@ -124,13 +126,22 @@ static enum outcome open_cpu(struct events *events, int number, size_t ring_size
     return OPENED;
 }
 
+static uint64_t stack_bytes_for(size_t ring_size) {
+    size_t share = ring_size / SAMPLES_IN_A_RING;
+    return share > MOST_STACK_BYTES    ? MOST_STACK_BYTES
+           : share < LEAST_STACK_BYTES ? LEAST_STACK_BYTES
+                                       : share;
+}
+
 // Rings are locked memory, of which a user has little, so smaller ones are tried in turn.
 static bool open_rings(struct events *events, struct error *error) {
     size_t count = (size_t)get_nprocs_conf(), size = LARGEST_RING;
     if (!ARRAY_RESERVE(&events->cpus, count) || !ARRAY_RESERVE(&events->rings, 2 * count))
         return FAIL_NO_MEMORY(error);
     while (size * count > ALL_RINGS && size > 4 * SMALLEST_RING) size /= 2;
+    bool fits_stack_to_ring = !events->sampling.stack_bytes;
     for (; size >= SMALLEST_RING; size /= 2) {
+        if (fits_stack_to_ring) events->sampling.stack_bytes = stack_bytes_for(size);
         enum outcome outcome = OPENED;
         for (size_t cpu = 0; cpu < count && outcome == OPENED; cpu++)
             outcome = open_cpu(events, (int)cpu, size);

@@ -15,7 +15,7 @@ enum { MOST_STACK_BYTES = 65528 };
 
 struct sampling {
     uint64_t frequency;   // samples for each second of a thread's CPU time
-    uint64_t stack_bytes; // how much of the stack each sample copies
+    uint64_t stack_bytes; // how much of the stack each sample copies; 0 for what there is room for
 };
 
 struct sampler;

@@ -110,7 +110,7 @@ def test_a_stack_goes_on_through_a_signal_handler(sample, build):
 
 def test_a_stack_deeper_than_the_copy_says_so(kernhone, sample, build):
     line = [build("scenes.c", "-O1"), "deep", 45]
-    document = sample(*line)
+    document = sample(*line, options=["--stack-bytes", 32768])
     assert_stack(document, "scenes;[cut: stack too deep];*;descend;leaf")
     assert document["stack_gaps"][0]["marker"] == "[cut: stack too deep]"
     assert "--stack-bytes" in kernhone("report").stdout
