@@ -150,18 +150,25 @@ static struct node *find_way_out(const struct graph *graph, struct node *header)
     return last || !leaves(graph, header, header) ? last : header;
 }
 
+static bool is_laid_out_in(const struct node *node, const struct node *loop) {
+    while (node && node != loop) node = node->home;
+    return node == loop;
+}
+
+static bool only_breaks_out_of(const struct node *node, const struct node *loop) {
+    for (const struct edge *edge = node->predecessors; edge; edge = edge->next)
+        if (edge->from->rank < node->rank &&
+            (edge->from == loop->way_out || !is_laid_out_in(edge->from, loop)))
+            return false;
+    return loop->way_out;
+}
+
 // What comes before a `break` or a `return` is not part of the loop in the graph, but it is in the
 // source, and lanes run it in the iteration where they come to it.
 static struct node *find_home(const struct node *node) {
-    const struct edge *only = node->predecessors->next ? NULL : node->predecessors;
-    if (only)
-        for (struct node *loop = only->from->is_header ? only->from : only->from->outer;
-             loop && loop != node->outer; loop = loop->outer)
-            if (loop->way_out && loop->way_out != only->from) return loop;
-
-    struct node *leader = node->dominator;
-    while (leader && leader != node->outer && leader->outer != node->outer) leader = leader->outer;
-    return !leader || leader == node->outer ? leader : leader->home;
+    struct node *loop = node->dominator->is_header ? node->dominator : node->dominator->home;
+    while (loop && loop != node->outer && !only_breaks_out_of(node, loop)) loop = loop->home;
+    return loop;
 }
 
 static struct position *lay_out(const struct node *node, struct position *next) {

@@ -11,7 +11,16 @@
 
 enum { SHAPE_COUNT = 512, COST_PERIOD = 256 };
 
-enum shape_form { FORM_SCATTERED, FORM_UNIFORM, FORM_CONSECUTIVE };
+// A chunk is as many lanes as the CPU's vectors have words.
+enum shape_form {
+    FORM_SCATTERED,
+    FORM_UNIFORM,
+    FORM_CONSECUTIVE,
+    FORM_NEAR, // the words of each chunk lie within one vector's width
+    FORM_ROWS, // and each where its lane is in the vector
+};
+
+enum { MOST_CHUNKS = 8 };
 
 struct short_cost {
     uint16_t transactions, ideal;
@@ -24,6 +33,9 @@ struct shape {
     int32_t lowest, highest;
     uint32_t any_bits; // set in some distance
     enum shape_form form;
+    // Of the last two forms: the distance at which each vector starts, and the words it needs.
+    int32_t chunk_starts[MOST_CHUNKS];
+    uint16_t chunk_words[MOST_CHUNKS];
     struct short_cost costs[COST_PERIOD]; // by the first lane's address; zero until known
 };
 
@@ -38,14 +50,15 @@ struct tally {
 struct site_state {
     _Alignas(64) struct shape *shape;
     uint64_t start, room; // a lane may be at a generic address from start to below start + room
-    uint64_t window;
     struct tally *tally; // NULL if the request is not counted
     uint64_t to_host;    // added to an address; in shared memory, the block's base is too
     uint32_t kind;
+    uint32_t last_first; // the low half of the first address, to guess the next from
+    bool observed; // each request goes to recording_observe
+    bool is_plain; // neither that, nor in local memory
     uint8_t space, bytes, part_bytes, alignment;
+    uint8_t window; // of a narrow address, in units of SHARED_WINDOW
     uint8_t misses; // how many shapes in a row were new
-    bool observed;  // each request goes to recording_observe
-    bool is_plain;  // neither that, nor in local memory
 };
 
 // All that a cost depends on, but for the lanes and their addresses. Never 0.

@@ -65,6 +65,18 @@ LANE_FUNCTION void blend_wide(u64 *to, const u64 *from, u64 mask) {
             _mm512_mask_mov_epi64(LOAD(to + lane), (__mmask8)(mask >> lane), LOAD(from + lane)));
 }
 
+#define CHUNK 16
+
+// Loads the chosen words of the vector at `start`, and gives each lane the one at its distance.
+LANE_FUNCTION void load_near(u32 *to, const char *host, s32 start, u32 words, const s32 *distances) {
+    __m512i places = _mm512_srli_epi32(_mm512_sub_epi32(LOAD(distances), _mm512_set1_epi32(start)), 2);
+    _mm512_store_si512(to, _mm512_permutexvar_epi32(places, _mm512_maskz_loadu_epi32((__mmask16)words, host + start)));
+}
+
+LANE_FUNCTION void store_row(char *host, u32 words, const u32 *from) {
+    _mm512_mask_storeu_epi32(host, (__mmask16)words, LOAD(from));
+}
+
 #elif defined(__AVX2__)
 
 #define LOAD(address) _mm256_load_si256((const void *)(address))
@@ -104,12 +116,25 @@ LANE_FUNCTION void blend_chunk(void *to, const void *from, __m256i chosen) {
     _mm256_store_si256(to, _mm256_blendv_epi8(LOAD(to), LOAD(from), chosen));
 }
 
-LANE_FUNCTION void blend_narrow(u32 *to, const u32 *from, u64 mask) {
+LANE_FUNCTION __m256i spread(u64 mask) {
     const __m256i bits = _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
-    ALL_CHUNKS (lane, 8) {
-        __m256i chosen = _mm256_and_si256(_mm256_set1_epi32((int)(mask >> lane)), bits);
-        blend_chunk(to + lane, from + lane, _mm256_cmpeq_epi32(chosen, bits));
-    }
+    return _mm256_cmpeq_epi32(_mm256_and_si256(_mm256_set1_epi32((int)mask), bits), bits);
+}
+
+LANE_FUNCTION void blend_narrow(u32 *to, const u32 *from, u64 mask) {
+    ALL_CHUNKS (lane, 8) blend_chunk(to + lane, from + lane, spread(mask >> lane));
+}
+
+#define CHUNK 8
+
+LANE_FUNCTION void load_near(u32 *to, const char *host, s32 start, u32 words, const s32 *distances) {
+    __m256i places = _mm256_srli_epi32(_mm256_sub_epi32(LOAD(distances), _mm256_set1_epi32(start)), 2);
+    __m256i loaded = _mm256_maskload_epi32((const int *)(host + start), spread(words));
+    _mm256_store_si256((void *)to, _mm256_permutevar8x32_epi32(loaded, places));
+}
+
+LANE_FUNCTION void store_row(char *host, u32 words, const u32 *from) {
+    _mm256_maskstore_epi32((int *)host, spread(words), LOAD(from));
 }
 
 LANE_FUNCTION void blend_wide(u64 *to, const u64 *from, u64 mask) {

@@ -36,6 +36,34 @@ LANE_FUNCTION void describe_shape(struct shape *shape, const s32 *distances, u64
             shape->costs[row + lane] = (struct short_cost){0, 0};
 }
 
+#ifdef CHUNK
+// Rows of a two-dimensional block, and lanes with gaps between them, can still move as vectors.
+LANE_FUNCTION void describe_chunks(struct shape *shape) {
+    bool in_rows = true;
+    for (u32 chunk = 0; chunk < LANES / CHUNK; chunk++) {
+        const s32 *distances = shape->distances + chunk * CHUNK;
+        u64 lanes = shape->mask >> chunk * CHUNK & ((1u << CHUNK) - 1);
+        s64 lowest = lanes ? distances[first_lane(lanes)] : 0;
+        s64 row = lanes ? lowest - 4 * (s64)first_lane(lanes) : 0;
+        bool is_row = row >= INT32_MIN;
+        EACH_LANE (lane, lanes) {
+            is_row &= distances[lane] == row + 4 * (s64)lane;
+            if (distances[lane] < lowest) lowest = distances[lane];
+        }
+        s64 start = is_row ? row : lowest;
+        u32 words = 0;
+        EACH_LANE (lane, lanes) {
+            if (distances[lane] - start >= 4 * CHUNK) return;
+            words |= 1u << (distances[lane] - start) / 4;
+        }
+        shape->chunk_starts[chunk] = (s32)start;
+        shape->chunk_words[chunk] = (uint16_t)words;
+        in_rows &= is_row;
+    }
+    shape->form = in_rows ? FORM_ROWS : FORM_NEAR;
+}
+#endif
+
 // False if the lanes lie too far apart to have a shape.
 OUT_OF_LINE bool find_shape(struct warp *warp, struct site_state *state, operand address) {
     _Alignas(REGISTER_ALIGNMENT) s32 all[LANES], distances[LANES] = {0};
@@ -66,7 +94,11 @@ OUT_OF_LINE bool find_shape(struct warp *warp, struct site_state *state, operand
                  !(narrow_strays((u32 *)distances, 0, shape->distances) & mask);
     // A shape that is new to the table may yet be common; one that pushes another out is suspect.
     state->misses = known ? 0 : state->misses + (shape->mask != 0);
-    if (!known) describe_shape(shape, distances, mask, state);
+    if (known) return true;
+    describe_shape(shape, distances, mask, state);
+#ifdef CHUNK
+    if (shape->form == FORM_SCATTERED && state->bytes == 4 && shape->any_bits % 4 == 0) describe_chunks(shape);
+#endif
     return true;
 }
 
@@ -95,7 +127,7 @@ LANE_FUNCTION bool repeats_shape(const struct warp *warp, const struct instructi
         strays = wide_strays(addresses, addresses[first_lane(mask)], shape->distances);
     } else {
         const u32 *addresses = register_at(warp, address);
-        *first = state->window + (u32)(addresses[first_lane(mask)] + instruction->displacement);
+        *first = state->window * SHARED_WINDOW + (u32)(addresses[first_lane(mask)] + instruction->displacement);
         strays = narrow_strays(addresses, addresses[first_lane(mask)], shape->distances);
     }
     return !((strays & mask) | (shape->mask ^ mask) | (shape->kind ^ state->kind));
@@ -152,6 +184,9 @@ LANE_FUNCTION char *host_address(const struct warp *warp, const struct site_stat
 
 // Moving the data ----------------------------------------------------------------------------
 
+// Compilers gather into vectors element by element, which is slower than plain loads and stores.
+#define KEEP_SCALAR(value) __extension__({ __asm__("" : "+r"(value)); value; })
+
 // Lanes outside the mask have the first lane's address, so it is safe to load for them too.
 #define DEFINE_MOVES(name, stored, held)                                                           \
     typedef stored __attribute__((aligned(1), may_alias)) loose_##name;                            \
@@ -166,8 +201,10 @@ LANE_FUNCTION char *host_address(const struct warp *warp, const struct site_stat
         } else if (shape->form == FORM_CONSECUTIVE && only_part) {                                 \
             ALL_LANES (lane) values[lane] = ((const loose_##name *)host)[lane];                    \
         } else {                                                                                   \
-            ALL_LANES (lane)                                                                       \
-                values[lane] = *(const loose_##name *)(host + shape->distances[lane]);             \
+            ALL_CHUNKS (lane, 1) {  \
+ held value = *(const loose_##name *)(host + shape->distances[lane]); \
+ values[lane] = KEEP_SCALAR(value); \
+ }             \
         }                                                                                          \
         if (!whole) commit(warp, result, sizeof(held) == 8);                                       \
     }                                                                                              \
@@ -281,20 +318,63 @@ STEP(step_access) {
                                 : store_parts(warp, instruction, first);
 }
 
+// A site's requests mostly advance through global memory by even steps, often too long for the CPU
+// to foresee.
+LANE_FUNCTION void fetch_ahead(struct site_state *state, u64 first) {
+    if (state->space != SPACE_GLOBAL) return;
+    const char *ahead = (const char *)(first + (u64)(4 * (s64)(s32)((u32)first - state->last_first)));
+    state->last_first = (u32)first;
+    ALL_CHUNKS (lane, 16) __builtin_prefetch(ahead + 4 * lane);
+}
+
+OUT_OF_LINE const struct instruction *gather_words(struct warp *warp, const struct instruction *instruction,
+                                                   const struct shape *shape, const char *host) {
+    load_word(warp, instruction->operands[1], shape, host, true);
+    CONTINUE_AT(instruction + 1);
+}
+
 STEP(step_load_word) {
-    const struct site_state *state = &warp->sites[instruction->immediate];
+    struct site_state *state = &warp->sites[instruction->immediate];
     u64 first;
     if (!admit(warp, instruction, state, &first)) return access_slowly(warp, instruction);
-    load_word(warp, instruction->operands[1], state->shape, host_address(warp, state, first), true);
+    const struct shape *shape = state->shape;
+    const char *host = host_address(warp, state, first);
+    bool whole = is_whole(warp);
+    u32 *values = result_at(warp, instruction->operands[1], whole);
+    fetch_ahead(state, first);
+    if (shape->form == FORM_CONSECUTIVE) {
+        ALL_LANES (lane) values[lane] = ((const loose_word *)host)[lane];
+    } else if (shape->form == FORM_UNIFORM) {
+        u32 value = *(const loose_word *)host;
+        ALL_LANES (lane) values[lane] = value;
+#ifdef CHUNK
+    } else if (shape->form != FORM_SCATTERED) {
+        ALL_CHUNKS (lane, CHUNK)
+            load_near(values + lane, host, shape->chunk_starts[lane / CHUNK], shape->chunk_words[lane / CHUNK], shape->distances + lane);
+#endif
+    } else {
+        return gather_words(warp, instruction, shape, host);
+    }
+    if (!whole) commit(warp, instruction->operands[1], false);
     CONTINUE_AT(instruction + 1);
 }
 
 STEP(step_store_word) {
-    const struct site_state *state = &warp->sites[instruction->immediate];
+    struct site_state *state = &warp->sites[instruction->immediate];
     u64 first;
     if (!admit(warp, instruction, state, &first)) return access_slowly(warp, instruction);
-    store_word(warp, instruction->operands[1], state->shape, host_address(warp, state, first),
-               true);
+    const struct shape *shape = state->shape;
+    char *host = host_address(warp, state, first);
+    fetch_ahead(state, first);
+#ifdef CHUNK
+    if (shape->form == FORM_ROWS) {
+        const u32 *values = register_at(warp, instruction->operands[1]);
+        ALL_CHUNKS (lane, CHUNK)
+            store_row(host + shape->chunk_starts[lane / CHUNK], shape->chunk_words[lane / CHUNK], values + lane);
+        CONTINUE_AT(instruction + 1);
+    }
+#endif
+    store_word(warp, instruction->operands[1], shape, host, true);
     CONTINUE_AT(instruction + 1);
 }
 

@@ -60,7 +60,7 @@ static struct site_state *new_site_states(struct worker *worker) {
     for (size_t index = 0; states && index < program->site_count; index++) {
         const struct access_site *site = &program->sites[index];
         states[index] = (struct site_state){.shape = worker->shapes,
-                                            .window = site->window,
+                                            .window = (uint8_t)(site->window / SHARED_WINDOW),
                                             .bytes = site->bytes,
                                             .part_bytes = site->part_bytes,
                                             .alignment = site->alignment};

@@ -1,0 +1,5 @@
+if(TARGET kernhone_engine)
+    foreach(name allocations arithmetic masks modules)
+        kernhone_test(engine_${name} SOURCES test_${name}.c LIBRARIES kernhone_engine)
+    endforeach()
+endif()
