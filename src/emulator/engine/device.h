@@ -63,6 +63,7 @@ struct engine_module {
     struct map addresses;  // of variables and functions, by their LLVMValueRef
     struct map kernels;    // struct kernel, by LLVMValueRef
     uint64_t function_addresses;
+    uint64_t code;        // from recorder_code, if the order is for the source
     char diagnostic[512]; // LLVM's last error
 };
 

@@ -107,6 +107,7 @@ struct engine_launch {
     const void *arguments; // kernel->argument_bytes of them, laid out as kernel->parameters say
     bool cooperative;      // the kernel may synchronise the whole grid
     bool library_unwanted; // passed on to recorder_begin_launch
+    uint32_t stream;       // its number, for a trace
 };
 
 enum fault_kind {

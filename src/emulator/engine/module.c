@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include <llvm-c/Analysis.h>
+#include <llvm-c/BitWriter.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Linker.h>
 
 #include "base/demangle.h"
+#include "collect/recorder.h"
 #include "device_ir/ir.h"
 #include "device_ir/lower.h"
 #include "emulator/engine/constants.h"
@@ -60,6 +62,14 @@ static bool add_image(struct engine_module *module, const struct engine_image *i
            FAIL(error, "cannot link the device code: %s", module->diagnostic);
 }
 
+static void save_code(struct engine_module *module) {
+    struct recorder *recorder = module->engine->recorder;
+    if (!recorder || recorder_order(recorder)->subject != SUBJECT_SOURCE) return;
+    LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(module->ir);
+    module->code = recorder_code(recorder, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
+    LLVMDisposeMemoryBuffer(bitcode);
+}
+
 static bool load(struct engine_module *module, const struct engine_image *images, size_t count,
                  struct error *error) {
     module->context = LLVMContextCreate();
@@ -69,6 +79,7 @@ static bool load(struct engine_module *module, const struct engine_image *images
     for (size_t index = 0; index < count; index++)
         if (!add_image(module, &images[index], error)) return false;
     struct engine *engine = module->engine;
+    save_code(module);
     if (!prepare_module(module->ir, engine->arch, error)) return false;
     module->layout = LLVMGetModuleDataLayout(module->ir);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "collect/timeline.h"
 #include "device_ir/blocks.h"
 #include "device_ir/sites.h"
 #include "emulator/engine/run/worker.h"
@@ -89,6 +90,14 @@ bool recording_begin(struct grid *grid) {
     if (!make_id_tables(grid->kernel)) return false;
 
     enum subject subject = recorder_order(recorder)->subject;
+    if (subject == SUBJECT_TRACE) {
+        const struct engine_kernel *kernel = &grid->kernel->public;
+        size_t shared_bytes = kernel->static_shared_bytes + grid->launch->dynamic_shared_bytes;
+        timeline_launch(recorder, &recording->launch,
+                        (struct timing_record){.stream = grid->launch->stream,
+                                               .shared_bytes = (uint32_t)shared_bytes,
+                                               .local_bytes = (uint32_t)kernel->local_bytes});
+    }
     recording->block_filter = recorder_block_filter(recorder);
     recording->counts_blocks = order_counts_blocks(recorder);
     recording->counts_sites =
@@ -229,8 +238,12 @@ bool recording_end(struct grid *grid, unsigned worker_count) {
     struct recording *recording = &grid->recording;
     struct recorder *recorder = grid->engine->recorder;
     if (!recording->is_open) return true;
-    if (recording->heat) {
-        heat_end(recorder, &recording->launch, recording->heat_plan, recording->heat);
+    uint64_t code = grid->kernel->module->code;
+    if (recording->heat || code) {
+        if (code)
+            recorder_end_with_code(recorder, &recording->launch, code, grid->kernel->public.name);
+        else
+            heat_end(recorder, &recording->launch, recording->heat_plan, recording->heat);
         recording->is_open = false;
         return true;
     }
