@@ -5,6 +5,7 @@
 
 #include "cli/arguments.h"
 #include "cli/command.h"
+#include "cli/policy_flags.h"
 #include "toolchain/driver.h"
 #include "toolchain/tools.h"
 
@@ -13,6 +14,7 @@
 struct compilation {
     struct job job;
     struct words arguments; // the user's, less Kernhone's own
+    struct policy_request learned;
 };
 
 static bool use_emulator(struct compilation *compilation, struct error *error) {
@@ -21,11 +23,18 @@ static bool use_emulator(struct compilation *compilation, struct error *error) {
     return true;
 }
 
+static bool use_phases(struct compilation *compilation, struct error *error) {
+    (void)error;
+    words_add(&compilation->learned.policies, "phases");
+    return true;
+}
+
 static const struct feature {
     const char *name;
     bool (*apply)(struct compilation *compilation, struct error *error);
 } features[] = {
     {"emulator", use_emulator},
+    {"phases", use_phases},
 };
 
 static bool choose_feature(const char *name, bool *chosen, struct error *error) {
@@ -37,11 +46,36 @@ static bool choose_feature(const char *name, bool *chosen, struct error *error) 
     return false;
 }
 
+// -Os and -Oz ask for `phases`, and `phases` with no -O asks for -Oz.
+static bool load_policies(struct compilation *compilation, struct error *error) {
+    struct words *policies = &compilation->learned.policies, line = {.arena = policies->arena};
+    const char *level = policy_flags_level(&compilation->arguments);
+    bool has_phases = words_contain(policies, "phases");
+    if (compilation->job.for_emulator)
+        return !policies->count ||
+               FAIL_USAGE(error, FEATURE_FLAG "%s does not go with emulator", policies->items[0]);
+    if (!has_phases && level && (strcmp(level, "-Oz") == 0 || strcmp(level, "-Os") == 0))
+        words_add(policies, "phases");
+    if (!policies->count) return true;
+    if (has_phases && !level)
+        WORDS_ADD(&line, "--start-no-unused-arguments", "-Oz", "--end-no-unused-arguments");
+    if (!policy_flags_for_clang(&compilation->learned, &line, error)) return false;
+    // Clang heeds -cc1 and its like only as the first argument.
+    if (compilation->arguments.count && starts_with(compilation->arguments.items[0], "-cc1"))
+        return true;
+    words_append(&line, &compilation->arguments);
+    compilation->arguments = line;
+    return true;
+}
+
 // Each feature applies once, in the table's order, however the flags name them.
 static bool prepare(struct compilation *compilation, const char *const *words,
                     struct error *error) {
     struct words names = {.arena = compilation->job.arena};
     for (; *words; words++) {
+        bool taken;
+        if (!policy_flags_take(&compilation->learned, *words, &taken, error)) return false;
+        if (taken) continue;
         if (!starts_with(*words, FEATURE_FLAG))
             words_add(&compilation->arguments, *words);
         else if (!words_split(&names, *words + strlen(FEATURE_FLAG), ",", error))
@@ -54,6 +88,7 @@ static bool prepare(struct compilation *compilation, const char *const *words,
         return false;
     for (size_t at = 0; at < COUNT_OF(features); at++)
         if (chosen[at] && !features[at].apply(compilation, error)) return false;
+    if (!load_policies(compilation, error)) return false;
     return !compilation->arguments.failed || FAIL_NO_MEMORY(error);
 }
 
@@ -79,8 +114,9 @@ static int stand_in_for_vendor(struct compilation *compilation, struct error *er
 }
 
 static int run(struct arguments *arguments, struct error *error) {
-    struct compilation compilation = {.job = {.arena = &arguments->arena},
-                                      .arguments = {.arena = &arguments->arena}};
+    struct words none = {.arena = &arguments->arena};
+    struct compilation compilation = {
+        .job = {.arena = &arguments->arena}, .arguments = none, .learned = {none, none}};
     if (!prepare(&compilation, arguments->words, error)) return STATUS_ERROR;
     if (compilation.job.for_emulator) return stand_in_for_vendor(&compilation, error);
     become_clang(&compilation, ends_with(arguments->program_name, "++"), error);
@@ -89,8 +125,10 @@ static int run(struct arguments *arguments, struct error *error) {
 
 const struct command command_cc = {
     .name = "cc",
-    .summary = "Compile as clang does; with -fkernhone=emulator, as nvcc or hipcc for the emulator",
-    .usage = "[-fkernhone=emulator] [compiler options] FILE ...",
+    .summary = "Compile as clang does, but smaller at -Oz and -Os; or as nvcc or hipcc, to emulate",
+    .usage = "[-fkernhone=emulator] [compiler options] FILE ...\n"
+             "[-fkernhone=phases] [-fkernhone-budget=N] [-fkernhone-goal=GOAL] "
+             "[-fkernhone-model=POLICY=RUNNER] [compiler options] FILE ...",
     .operands = OPERANDS_RAW,
     .run = run,
 };
