@@ -17,6 +17,7 @@ struct parser {
     ARRAY(struct input) inputs;
     enum language forced_language; // by -x
     bool vendor_known;
+    bool within_xcompiler;
     int nesting;
 };
 
@@ -227,12 +228,15 @@ static bool parse_line(struct parser *parser, const char *line, const char *sepa
     return parsed;
 }
 
-// clang is the host compiler too, so these are flags like any other.
+// clang is the host compiler too, so these are flags like any other, but for add_clang_flag.
 static bool for_host_compiler(struct parser *parser, const struct option *option,
                               const char *value) {
     (void)option;
     imply_vendor(parser, VENDOR_NVIDIA);
-    return parse_line(parser, value, ",");
+    parser->within_xcompiler = true;
+    bool parsed = parse_line(parser, value, ",");
+    parser->within_xcompiler = false;
+    return parsed;
 }
 
 static bool read_options(struct parser *parser, const struct option *option, const char *value) {
@@ -416,6 +420,14 @@ static bool add_file(struct parser *parser, const char *path) {
     return add_input(parser, path, language);
 }
 
+// What nvcc's host compiler is told about optimising must not change the device's arithmetic.
+static void add_clang_flag(struct parser *parser, const char *flag) {
+    bool optimises = starts_with(flag, "-O") || starts_with(flag, "-ffp-") || strstr(flag, "math");
+    struct invocation *invocation = parser->invocation;
+    words_add(parser->within_xcompiler && optimises ? &invocation->host_flags : &invocation->flags,
+              flag);
+}
+
 static bool parse_words(struct parser *parser, const char *const *arguments) {
     for (; arguments && *arguments; arguments++) {
         const char *word = *arguments, *value = NULL;
@@ -427,7 +439,7 @@ static bool parse_words(struct parser *parser, const char *const *arguments) {
         } else if (ends_with(word, "-Werror") && is_nvcc_warning_kind(arguments[1])) {
             arguments++;
         } else if (word[0] == '-' && word[1]) {
-            words_add(&parser->invocation->flags, word);
+            add_clang_flag(parser, word);
         } else if (!add_file(parser, word)) {
             return false;
         }

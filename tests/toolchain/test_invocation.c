@@ -20,11 +20,12 @@ static const char *arch_of(const char *line) {
 }
 
 TEST(nvcc_flags_become_clang_flags) {
-    assert_true(parse("--std c++17 -Xcompiler -Wall,-fPIC -I inc --define-macro=A=1 -lineinfo "
-                      "-Xptxas -v --use_fast_math -fmad=false -ftz=false -MMD -MF a.d "
-                      "-Werror all-warnings --expt-relaxed-constexpr -O2 -dc a.cu -o a.o"));
+    assert_true(
+        parse("--std c++17 -Xcompiler -Wall,-Ofast,-fPIC -I inc --define-macro=A=1 -lineinfo "
+              "-Xptxas -v --use_fast_math -fmad=false -ftz=false -MMD -MF a.d "
+              "-Werror all-warnings --expt-relaxed-constexpr -O2 -dc a.cu -o a.o"));
     assert_string_equal(spelt(&parsed.flags), "-std=c++17 -Wall -fPIC -Iinc -DA=1 -O2");
-    assert_string_equal(spelt(&parsed.host_flags), "-MMD -MF a.d");
+    assert_string_equal(spelt(&parsed.host_flags), "-Ofast -MMD -MF a.d");
     assert_string_equal(spelt(&parsed.device_flags),
                         "-fgpu-approx-transcendentals -fgpu-flush-denormals-to-zero "
                         "-ffp-contract=off");
