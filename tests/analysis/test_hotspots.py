@@ -164,7 +164,7 @@ def test_folded_and_csv(kernhone, make_run, tmp_path):
         "solve,/bin/app,/src/app.c,1,60.0,85.0,600,850,,,,measured,false",
     ]
     refused = kernhone("memory", "--format=folded", "--", "true", status=2)
-    assert "call stacks" in refused.stderr
+    assert "folded" in refused.stderr
 
 
 def test_top_cuts_lists_and_not_counts(kernhone, make_run):

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import random
 import re
 import resource
 import shutil
@@ -203,6 +204,32 @@ def test_stripped_code_is_grouped_by_function_until_its_symbols_are_found(sample
     hottest = document["functions"][0]
     assert (hottest["name"], hottest["file"]) == (f"bare+{start:#x}", None)
     assert "-g" in named(document["findings"], hottest["name"])["advice"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_damaged_tables_and_debug_information_lose_no_samples(sample, build, tmp_path, seed):
+    whole = build("shares.c")
+    image = bytearray(whole.read_bytes())
+    sections = subprocess.check_output(["readelf", "--sections", "--wide", whole], text=True)
+    places = re.findall(r"\.(?:debug_|eh_frame|symtab|strtab)\w* +\w+ +\w+ (\w+) (\w+)", sections)
+    assert len(places) > 6
+    chance = random.Random(seed)
+    for start, size in places:
+        for _ in range(chance.randint(0, 6)):
+            image[int(start, 16) + chance.randrange(int(size, 16))] = chance.randrange(256)
+    shutil.copy(whole, tmp_path / "damaged").write_bytes(image)
+    document = sample("./damaged", 4, options=["--frequency", 2000])
+    assert document["samples"] == pytest.approx(2000 * document["cpu_seconds"], rel=0.3)
+
+
+def test_a_library_that_is_replaced_under_one_name_is_told_apart(sample, build):
+    first, second = (
+        build("plugin.c", "-shared", "-fPIC", f"-DNAME={name}") for name in ("first", "second")
+    )
+    script = 'cp "$1" same; "$0" plugins ./same; cp "$2" same; "$0" plugins ./same'
+    document = sample("sh", "-c", script, build("scenes.c"), first, second)
+    for name in ("first", "second"):
+        assert named(document["functions"], name)["self_percent"] == pytest.approx(50, abs=15)
 
 
 def test_generated_code_is_named_from_its_listing(kernhone, build):
