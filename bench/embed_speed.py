@@ -2,8 +2,9 @@
 
     embed_speed.py FILE.bc --peer IR2VEC
 
-Each figure is for a whole process, the best of several interleaved runs; only "the parser alone" is
-the one call inside a process. The vectors have 300 values, as IR2Vec's have by default.
+Times are CPU seconds, the best of several interleaved runs; for one file, no program here uses a
+second core. Each is for a whole process with its children, except "the parser alone", which is that
+one call. The vectors have 300 values, as IR2Vec's have by default.
 """
 
 import argparse
@@ -11,7 +12,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,9 +22,9 @@ llvm.LLVMContextCreate.restype = ctypes.c_void_p
 context, buffer, module, message = llvm.LLVMContextCreate(), *(ctypes.c_void_p() for _ in range(3))
 by, path = ctypes.byref, sys.argv[2].encode()
 assert not llvm.LLVMCreateMemoryBufferWithContentsOfFile(path, by(buffer), by(message))
-start = time.perf_counter()
+start = time.process_time()
 assert not llvm.LLVMParseIRInContext2(ctypes.c_void_p(context), buffer, by(module), by(message))
-print(time.perf_counter() - start, flush=True)
+print(time.process_time() - start, flush=True)
 os._exit(0)
 """
 
@@ -37,14 +37,12 @@ class Cost:
 
 def measure(command: list[str | Path]) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{command[0]} failed")
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def main() -> None:

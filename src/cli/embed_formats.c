@@ -12,8 +12,12 @@ static void write_number(FILE *file, double value) {
     static const double powers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     double size = value < 0 ? -value : value;
+    if (size == 0) {
+        fputc_unlocked('0', file);
+        return;
+    }
     if (size < 1e-4 || size >= 1e12) {
-        fprintf(file, "%.12g", size == 0 ? 0 : value);
+        fprintf(file, "%.12g", value);
         return;
     }
     int decimals = COUNT_OF(powers) - 1;
