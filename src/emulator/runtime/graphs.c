@@ -200,9 +200,9 @@ enum status graph_find_copy(struct node **copy, const struct node *original,
     return STATUS_INVALID_VALUE;
 }
 
-enum status graph_run(const struct graph *graph) {
+enum status graph_run(const struct graph *graph, uint32_t stream) {
     ARRAY_EACH (node, &graph->order)
-        if (!(*node)->disabled && !device_health()) TRY(work_run(&(*node)->work));
+        if (!(*node)->disabled && !device_health()) TRY(work_run(&(*node)->work, stream));
     return STATUS_SUCCESS;
 }
 

@@ -47,7 +47,7 @@ enum status graph_find_copy(struct node **copy, const struct node *original,
 
 enum status graph_instantiate(struct graph **executable, const struct graph *graph);
 // It stops at the first kernel that faults.
-enum status graph_run(const struct graph *graph);
+enum status graph_run(const struct graph *graph, uint32_t stream);
 
 enum graph_mismatch { GRAPH_MATCHES, GRAPH_OTHER_SHAPE, GRAPH_OTHER_KIND };
 

@@ -160,7 +160,7 @@ enum status launch_keep_arguments(struct kernel_launch *launch) {
     return STATUS_SUCCESS;
 }
 
-enum status launch_run(const struct kernel_launch *given) {
+enum status launch_run(const struct kernel_launch *given, uint32_t stream) {
     static const enum status status_of[] = {
         [FAULT_NONE] = STATUS_LAUNCH_FAILURE,
         [FAULT_INVALID_LAUNCH] = STATUS_INVALID_CONFIGURATION,
@@ -178,6 +178,7 @@ enum status launch_run(const struct kernel_launch *given) {
     TRY(THEN(modules_find_kernel(launch.kernel, &kernel), launch_keep_arguments(&launch)));
     const struct engine_kernel *loaded = kernel->loaded;
     launch.shape.library_unwanted = kernel->library_unwanted;
+    launch.shape.stream = stream;
     enum fault_kind fault = FAULT_NONE;
     struct error error;
     device_leave();

@@ -21,7 +21,7 @@ enum status launch_check(const struct kernel_launch *launch);
 enum status launch_keep_arguments(struct kernel_launch *launch);
 // Takes one that has been checked, and lets the lock go meanwhile. As on a GPU, the launch of a
 // kernel that faults succeeds, and the calls after it fail.
-enum status launch_run(const struct kernel_launch *launch);
+enum status launch_run(const struct kernel_launch *launch, uint32_t stream);
 
 // The dynamic shared memory that a launch may ask for, and the call that changes it.
 size_t launch_shared_limit(const struct kernel *kernel);

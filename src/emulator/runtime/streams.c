@@ -116,7 +116,7 @@ static enum status merge(node_list *list, struct node *const *nodes, size_t coun
 enum status stream_submit(struct stream *handle, const struct work *work) {
     struct stream *stream;
     TRY(use(handle, &stream));
-    if (!stream->capture) return work_run(work);
+    if (!stream->capture) return work_run(work, (uint32_t)stream->id);
     struct node *node;
     enum status status = graph_add(&node, stream->capture->graph, stream->frontier.items,
                                    stream->frontier.count, work);

@@ -1,5 +1,6 @@
 #include "emulator/runtime/work.h"
 
+#include "collect/timeline.h"
 #include "emulator/runtime/graphs.h"
 #include "emulator/runtime/streams.h"
 
@@ -19,6 +20,27 @@ enum status work_check(const struct work *work) {
     return STATUS_SUCCESS;
 }
 
+static bool is_on_device(const struct region *region) {
+    struct allocation found;
+    return memory_find(region->start, &found) && found.kind != ALLOCATION_PINNED &&
+           found.kind != ALLOCATION_REGISTERED;
+}
+
+// A trace shows copies and fills in their order, and with no times: the host's would mislead.
+static void trace(const struct work *work, uint32_t stream) {
+    static const char *const kinds[2][2] = {{"host-to-host", "host-to-device"},
+                                            {"device-to-host", "device-to-device"}};
+    struct recorder *recorder = device_recorder();
+    if (!recorder || recorder_order(recorder)->subject != SUBJECT_TRACE) return;
+    bool is_fill = work->kind == WORK_FILL;
+    struct extent extent = is_fill ? work->fill.extent : work->copy.extent;
+    struct copy_record copy = {.bytes = extent.width * extent.height * extent.depth,
+                               .stream = stream};
+    const char *kind =
+        is_fill ? "fill" : kinds[is_on_device(&work->copy.from)][is_on_device(&work->copy.to)];
+    if (copy.bytes) timeline_copy(recorder, NULL, kind, &copy);
+}
+
 // Other threads need not wait for these, and a host function may call the runtime.
 static void run_unlocked(const struct work *work) {
     device_leave();
@@ -28,14 +50,17 @@ static void run_unlocked(const struct work *work) {
     device_lock();
 }
 
-enum status work_run(const struct work *work) {
+enum status work_run(const struct work *work, uint32_t stream) {
     TRY(work_check(work));
     switch (work->kind) {
-    case WORK_LAUNCH: return launch_run(&work->launch);
+    case WORK_LAUNCH: return launch_run(&work->launch, stream);
     case WORK_COPY:
     case WORK_FILL:
+        trace(work, stream);
+        run_unlocked(work);
+        break;
     case WORK_HOST_CALL: run_unlocked(work); break;
-    case WORK_GRAPH: return graph_run(work->graph);
+    case WORK_GRAPH: return graph_run(work->graph, stream);
     case WORK_RECORD_EVENT: event_stamp(work->event); break;
     case WORK_ALLOCATE: memory_block(work->memory)->unwanted = false; break;
     case WORK_FREE: return memory_free(work->memory, false);

@@ -40,8 +40,8 @@ struct work {
 };
 
 enum status work_check(const struct work *work);
-// Checks the work and does it. It may let the lock go meanwhile.
-enum status work_run(const struct work *work);
+// Checks the work and does it, as the stream of this number. It may let the lock go meanwhile.
+enum status work_run(const struct work *work, uint32_t stream);
 
 // Work refers to the caller's arguments and graphs. This checks it, and gives a copy with its own.
 enum status work_keep(struct work *kept, const struct work *work);
