@@ -75,7 +75,7 @@ def summarise(name: str, reports: Sequence[Report], budget: int) -> dict[str, An
     }
 
 
-def _duel(policy: Sequence[Report], random: Sequence[Report], key: str) -> dict[str, Any]:
+def against_random(policy: Sequence[Report], random: Sequence[Report], key: str) -> dict[str, Any]:
     leads = [
         100 * math.log(theirs["best"][key] / ours["best"][key])
         for ours, theirs in zip(policy, random, strict=True)
@@ -107,7 +107,7 @@ def evaluate(units: Sequence[Unit], settings: Settings) -> dict[str, Any]:
     budget = policy[0]["budget"]
     return {
         "schema": 1,
-        "command": "train evaluate",
+        "command": "train-evaluate",
         "model": policy[0]["model"],
         "goal": settings.goal,
         "level": policy[0]["level"],
@@ -118,7 +118,7 @@ def evaluate(units: Sequence[Unit], settings: Settings) -> dict[str, Any]:
             summarise("policy", policy, budget),
             summarise("random", random, budget),
         ],
-        "against_random": _duel(
+        "against_random": against_random(
             policy, random, "bytes" if settings.goal == "size" else "estimated_cycles"
         ),
     }

@@ -98,7 +98,8 @@ uint64_t settings::host_hash() {
     bool names_output = false;
     for (StringRef word : split(line ? (*line)->getBuffer() : "", '\0')) {
         bool is_ours = word == "-Xclang" || word == "-mllvm" || word.starts_with("-kernhone-");
-        if (!names_output && !is_ours) kept += word.str() + '\0';
+        bool is_about_files = names_output || word == "-o" || word.starts_with("-M");
+        if (!is_about_files && !is_ours) kept += word.str() + '\0';
         names_output = is_contained<StringRef>({"-o", "-MF", "-MT", "-MQ"}, word);
     }
     return xxh3_64bits(kept);
