@@ -9,12 +9,12 @@
 
 // A prime, so as not to fall in step with a program's own timers. In a virtual machine a sample
 // costs about 25 microseconds, most of it for the interrupt.
-static const struct sampling default_sampling = {.frequency = 599};
+static const struct sampling default_sampling = {.frequency = 499};
 // The kernel's timer goes no faster.
 enum { MOST_FREQUENCY = 100000 };
 
 static const struct option options[] = {
-    {"--frequency", "N", "samples for each second of CPU time; 599 by default", false},
+    {"--frequency", "N", "samples for each second of CPU time; 499 by default", false},
     {"--stack-bytes", "N", "how much of the stack a sample copies; 65528 at most", false},
     SAVE_OPTION,
     TIMEOUT_OPTION,
