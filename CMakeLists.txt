@@ -11,7 +11,7 @@ endif()
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 
-foreach(folder base model run collect toolchain analysis report learn/bridge learn/embed
+foreach(folder base model run collect toolchain listing analysis report learn/bridge learn/embed
         learn/plugin cli)
     if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
         add_subdirectory(src/${folder})

@@ -91,6 +91,8 @@ static bool spawn(struct child *child, const struct child_options *options, cons
     }
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    for (int stream = STDIN_FILENO; options->detached && stream <= STDERR_FILENO; stream++)
+        posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
     if (options->output)
         posix_spawn_file_actions_adddup2(&actions, child->write_ends[OUTPUT], STDOUT_FILENO);
     else if (options->output_to_stderr)

@@ -13,6 +13,7 @@ struct child_options {
     struct text *output;            // if set, stdout is appended here
     struct text *errors;            // if set, stderr is appended here; may be `output`
     bool output_to_stderr;          // otherwise stdout is inherited
+    bool detached;                  // it reads and writes /dev/null
     double timeout_seconds;         // 0 for none
 };
 

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/unicode.h"
 
@@ -31,6 +32,20 @@ json_t *document_text(const char *string) {
     value = valid.failed ? NULL : json_string(text_string(&valid));
     text_free(&valid);
     return value;
+}
+
+json_t *document_lines(const char *lines) {
+    json_t *list = json_array();
+    struct text line = {0};
+    while (lines && *lines) {
+        size_t length = strcspn(lines, "\n");
+        text_clear(&line);
+        text_add_bytes(&line, lines, length);
+        document_append(list, document_text(text_string(&line)));
+        lines += length + (lines[length] == '\n');
+    }
+    text_free(&line);
+    return list;
 }
 
 json_t *document_put(json_t *object, const char *key, json_t *value) {

@@ -18,6 +18,9 @@ bool document_failed(void);
 // Any bytes as a JSON string; what is not UTF-8 is replaced. NULL gives null.
 json_t *document_text(const char *string);
 
+// The lines of a text, as an array. NULL gives an empty one.
+json_t *document_lines(const char *lines);
+
 // Adds a member, and gives it back; the object owns it.
 json_t *document_put(json_t *object, const char *key, json_t *value);
 json_t *document_append(json_t *array, json_t *value);

@@ -9,6 +9,6 @@ const struct command command_blocks = {
     .summary = "Show which basic blocks run, how often, and with how many lanes",
     .usage = TARGET_USAGE,
     .operands = OPERANDS_PROGRAM,
-    .options = {RECORD_OPTION_TABLES, counting_options},
+    .options = {RECORD_OPTION_TABLES, counting_options, replay_options},
     .run = blocks,
 };

@@ -8,8 +8,16 @@
 #include "collect/gpus.h"
 #include "run/spool.h"
 
-#define NVIDIA_COLLECTOR "libkernhone-nvidia.so"
 #define NVTX_RELAY "libkernhone-nvtx.so"
+
+// The driver serves one tool at a time, so each subject has one of two collectors.
+static const char *nvidia_collector(struct arena *arena, enum subject subject,
+                                    struct error *error) {
+    bool uses_cupti = subject == SUBJECT_TRACE || subject == SUBJECT_METRICS ||
+                      subject == SUBJECT_LINES || subject == SUBJECT_BLOCKS;
+    return install_library_path(
+        arena, uses_cupti ? "libkernhone-cupti.so" : "libkernhone-nvidia.so", error);
+}
 
 // For programs that were compiled for the emulator but linked against a vendor's runtime.
 static const char *emulator_first(struct arena *arena, const struct target *target) {
@@ -24,7 +32,7 @@ const char *const *collectors_environment(struct arena *arena, const struct targ
                                           const struct order *order,
                                           const struct filter_words *filters,
                                           const char *spool_folder, struct error *error) {
-    const char *nvidia = install_library_path(arena, NVIDIA_COLLECTOR, error);
+    const char *nvidia = nvidia_collector(arena, order->subject, error);
     const char *nvtx = install_library_path(arena, NVTX_RELAY, error);
     if (!nvidia || !nvtx) return NULL;
     if (filters->of[FILTER_RANGE] && !file_exists(nvtx)) {
@@ -54,13 +62,13 @@ const char *const *collectors_environment(struct arena *arena, const struct targ
     return variables;
 }
 
-bool collectors_check_nvidia(struct arena *arena, struct error *error) {
-    const char *path = install_library_path(arena, NVIDIA_COLLECTOR, error);
+bool collectors_check_nvidia(struct arena *arena, enum subject subject, struct error *error) {
+    const char *path = nvidia_collector(arena, subject, error);
     if (!path) return false;
     if (!file_exists(path))
         return FAIL(error,
-                    "the NVIDIA collector cannot load: %s is missing. make build fetches the "
-                    "Sanitizer API and builds it",
+                    "the NVIDIA collector cannot load: %s is missing. make build fetches "
+                    "NVIDIA's libraries and builds it",
                     path);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library) return FAIL(error, "the NVIDIA collector cannot load: %s", dlerror());
@@ -68,16 +76,16 @@ bool collectors_check_nvidia(struct arena *arena, struct error *error) {
     return true;
 }
 
-void collectors_explain_silence(struct arena *arena, const struct target *target, bool announced,
-                                struct error *error) {
+void collectors_explain_silence(struct arena *arena, const struct target *target,
+                                enum subject subject, bool announced, struct error *error) {
     static const char cure[] =
         "To run it with no GPU, give Kernhone its sources, or build it with kernhone cc "
         "-fkernhone=emulator";
-    const char *collector = install_library_path(arena, NVIDIA_COLLECTOR, error);
+    const char *collector = nvidia_collector(arena, subject, error);
     bool has_driver = gpus_have_driver(VENDOR_NVIDIA);
     bool wants_collector = !announced && target->device != DEVICE_EMULATOR;
     if (wants_collector && (has_driver || (collector && file_exists(collector))) &&
-        !collectors_check_nvidia(arena, error))
+        !collectors_check_nvidia(arena, subject, error))
         return;
     if (announced || (target->build_line && target->device == DEVICE_EMULATOR))
         error_set(error, "%s launched no kernel", target->name);

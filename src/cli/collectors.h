@@ -13,10 +13,10 @@ const char *const *collectors_environment(struct arena *arena, const struct targ
                                           const char *spool_folder, struct error *error);
 
 // Whether the NVIDIA collector is there and loads. NVIDIA's driver would not say so.
-bool collectors_check_nvidia(struct arena *arena, struct error *error);
+bool collectors_check_nvidia(struct arena *arena, enum subject subject, struct error *error);
 
 // Sets the error for a program that recorded no kernel. `announced`: a collector did start in it.
-void collectors_explain_silence(struct arena *arena, const struct target *target, bool announced,
-                                struct error *error);
+void collectors_explain_silence(struct arena *arena, const struct target *target,
+                                enum subject subject, bool announced, struct error *error);
 
 #endif

@@ -7,6 +7,7 @@
 #include "cli/show.h"
 #include "collect/gpus.h"
 #include "toolchain/toolchain.h"
+#include "toolchain/tools.h"
 
 struct visit {
     struct arena *arena;
@@ -27,7 +28,18 @@ static bool check_gpu(struct visit *visit) {
 
 static bool check_collector(struct visit *visit) {
     text_add(&visit->found, "it loads, with the Sanitizer API");
-    return collectors_check_nvidia(visit->arena, &visit->error);
+    return collectors_check_nvidia(visit->arena, SUBJECT_MEMORY, &visit->error);
+}
+
+static bool check_cupti(struct visit *visit) {
+    text_add(&visit->found, "it loads, with CUPTI");
+    return collectors_check_nvidia(visit->arena, SUBJECT_TRACE, &visit->error);
+}
+
+static bool check_disassembler(struct visit *visit) {
+    const char *path = tools_find_nvdisasm(visit->arena, &visit->error);
+    if (path) text_add(&visit->found, path);
+    return path;
 }
 
 static bool check_compiler(struct visit *visit) {
@@ -59,6 +71,8 @@ static const struct {
     {"hip-emulator", "run HIP with no GPU", check_emulator, VENDOR_AMD},
     {"nvidia-gpu", "run on an NVIDIA GPU", check_gpu, VENDOR_NVIDIA},
     {"nvidia-collector", "count on an NVIDIA GPU", check_collector, VENDOR_NVIDIA},
+    {"nvidia-profiler", "time on an NVIDIA GPU", check_cupti, VENDOR_NVIDIA},
+    {"nvidia-disassembler", "show NVIDIA's assembly", check_disassembler, VENDOR_NVIDIA},
     {"cuda-compiler", "build CUDA for a GPU", check_compiler, VENDOR_NVIDIA},
     {"amd-gpu", "run on an AMD GPU", check_gpu, VENDOR_AMD},
     {"hip-compiler", "build HIP for a GPU", check_compiler, VENDOR_AMD},

@@ -87,6 +87,6 @@ const struct command command_metrics = {
     .summary = "Say how near each kernel is to the GPU's limits, and what bounds it",
     .usage = TARGET_USAGE "\n--list\n--explain NAME",
     .operands = OPERANDS_PROGRAM,
-    .options = {metric_options, catalog_options, RECORD_OPTION_TABLES},
+    .options = {metric_options, catalog_options, RECORD_OPTION_TABLES, replay_options},
     .run = run_metrics,
 };

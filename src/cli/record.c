@@ -5,9 +5,12 @@
 #include <unistd.h>
 
 #include "base/child.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "cli/collectors.h"
 #include "collect/gpus.h"
+#include "listing/listing.h"
+#include "run/ingest.h"
 
 const struct option record_options[] = {
     {"--range", "NAME", "only launches inside this NVTX range", false},
@@ -26,7 +29,9 @@ struct job {
     struct showing showing;
     struct target target;
     struct recording recording;
+    enum replay replay;
     double timeout;
+    time_t started;
     struct child_result ending;
     bool was_silent;
 };
@@ -36,6 +41,8 @@ static bool read_options(struct job *job, struct error *error) {
     const char *save = arguments_value(arguments, "--save");
     const char *output = arguments_value(arguments, "--output");
     job->order.probes = arguments_value(arguments, "--probes");
+    if (!replay_read(arguments, &job->replay, error)) return false;
+    job->order.replay = job->replay == REPLAY_ALWAYS;
     if (save && output && strcmp(save, output) == 0)
         return FAIL_USAGE(error, "--save and --output both name %s", save);
     return filters_read(&job->showing.filters, arguments, error) &&
@@ -48,7 +55,7 @@ static bool begin(struct job *job, struct error *error) {
     const struct filter_words *filters = &job->showing.filters;
     char host[256] = "", started[32];
     struct tm calendar;
-    time_t now = time(NULL);
+    time_t now = job->started = time(NULL);
     gethostname(host, sizeof host - 1);
     strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &calendar));
     const struct fact common[] = {
@@ -93,8 +100,7 @@ static bool run_program(struct job *job, struct error *error) {
 }
 
 // Adds how the program ended, and why nothing was recorded if that is so.
-static void add_ending(struct run *run, void *context) {
-    struct job *job = context;
+static void add_ending(struct run *run, struct job *job) {
     const struct child_result *ending = &job->ending;
     struct text text = {0};
     text_format(&text, "%d", ending->status);
@@ -113,7 +119,7 @@ static void add_ending(struct run *run, void *context) {
                           "t", NOTE_FAULT));
     if (job->was_silent) {
         struct error why;
-        collectors_explain_silence(&job->arguments->arena, &job->target,
+        collectors_explain_silence(&job->arguments->arena, &job->target, job->order.subject,
                                    rows_next(run_query(run, "SELECT 1 FROM processes", "")), &why);
         if (!text.length && ending->status)
             text_format(&text, "the program exited with %d", ending->status);
@@ -123,10 +129,43 @@ static void add_ending(struct run *run, void *context) {
     text_free(&text);
 }
 
+static void run_again(struct job *job, struct run *run, const struct order *order) {
+    struct arena *arena = &job->arguments->arena;
+    const char *folder = path_join(arena, job->recording.spool_folder, "second");
+    struct error error = {.message = "out of memory"};
+    struct child_result ending;
+    struct child_options options = {
+        .arguments = job->target.line, .detached = true, .timeout_seconds = job->timeout};
+    progress("running the program a second time...");
+    if (folder && folder_make(folder, &error) &&
+        (options.environment = collectors_environment(arena, &job->target, order,
+                                                      &job->showing.filters, folder, &error)) &&
+        child_run(&options, &ending, &error)) {
+        run_ingest_second(run, folder);
+        listing_add(run, folder);
+        if (ending.status == job->ending.status) return;
+        error_set(&error,
+                  "the second run ended with status %d, so what it measured may be incomplete",
+                  ending.status);
+    }
+    run_add_note(run, NOTE_REMARK, 0, error.message);
+}
+
+static void complete(struct run *run, void *context) {
+    struct job *job = context;
+    struct order second = job->order;
+    add_ending(run, job);
+    if (second_run_is_needed(run, job->replay, difftime(time(NULL), job->started), &second,
+                             &job->arguments->arena))
+        run_again(job, run, &second);
+    listing_add(run, job->recording.spool_folder);
+    if (job->order.subject == SUBJECT_BLOCKS) listing_add_blocks(run);
+}
+
 static int finish(struct job *job, struct error *error) {
     struct error copy_error = {0};
     progress("reading the results...");
-    struct run *run = recording_finish(&job->recording, add_ending, job, &copy_error, error);
+    struct run *run = recording_finish(&job->recording, complete, job, &copy_error, error);
     int status = run ? show_run(&job->showing, run, error) : STATUS_ERROR;
     run_close(run);
     if (*copy_error.message) complain("%s", copy_error.message);
@@ -145,7 +184,7 @@ static bool start(struct job *job, struct error *error) {
     if (!read_options(job, error) || !target_prepare(&job->target, arguments, job->watcher, error))
         return false;
     if (!job->watcher && job->target.device == DEVICE_GPU && gpus_have_driver(VENDOR_NVIDIA) &&
-        !collectors_check_nvidia(&arguments->arena, error))
+        !collectors_check_nvidia(&arguments->arena, job->order.subject, error))
         return false;
     if (!begin(job, error)) return false;
     if (run_program(job, error)) return true;

@@ -3,6 +3,7 @@
 #define KERNHONE_CLI_RECORD_H
 
 #include "cli/filters.h"
+#include "cli/second_run.h"
 #include "cli/show.h"
 #include "cli/target.h"
 #include "collect/order.h"

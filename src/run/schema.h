@@ -48,7 +48,7 @@ enum { RUN_VERSION = 1 };
     "CREATE TABLE device_facts(process INTEGER, name TEXT, value REAL NOT NULL,"                   \
     " PRIMARY KEY(process, name)) WITHOUT ROWID;"                                                  \
     "CREATE TABLE instructions(id INTEGER PRIMARY KEY, kernel INTEGER NOT NULL, code INTEGER,"     \
-    " function TEXT, offset INTEGER NOT NULL, file TEXT, line INTEGER, text TEXT, label TEXT);"    \
+    " function TEXT, offset INTEGER, file TEXT, line INTEGER, text TEXT, label TEXT);"             \
     "CREATE TABLE stalls(process INTEGER, launch INTEGER, instruction INTEGER, reason TEXT,"       \
     " samples INTEGER, cycles INTEGER, PRIMARY KEY(process, launch, instruction, reason))"         \
     " WITHOUT ROWID;"                                                                              \

@@ -110,6 +110,20 @@ static struct words possible_roots(struct arena *arena, const struct vendor_tool
     return roots;
 }
 
+const char *tools_find_nvdisasm(struct arena *arena, struct error *error) {
+    struct words roots = possible_roots(arena, &vendors[VENDOR_NVIDIA]);
+    const char *found = NULL;
+    for (size_t at = 0; at < roots.count && !found; at++) {
+        const char *path = path_join(arena, roots.items[at], "bin/nvdisasm");
+        if (path) found = path_find_program(arena, path);
+    }
+    if (!found) found = path_find_program(arena, "nvdisasm");
+    if (!found)
+        error_set(error, "nvdisasm is not installed. It comes with the CUDA toolkit, or with pip "
+                         "install nvidia-cuda-nvdisasm");
+    return found;
+}
+
 static int macro_value(struct arena *arena, const char *header, const char *macro) {
     const char *definition = arena_format(arena, "#define %s ", macro);
     const char *found = definition ? strstr(header, definition) : NULL;

@@ -35,6 +35,9 @@ const char *tools_find_clang(struct arena *arena, struct error *error);
 bool tools_find_compiler(struct arena *arena, const char *wanted, enum vendor vendor,
                          bool for_emulator, struct compiler *compiler, struct error *error);
 
+// From a toolkit, from NVIDIA's wheel, or in PATH.
+const char *tools_find_nvdisasm(struct arena *arena, struct error *error);
+
 // One of LLVM's programs, such as llvm-nm, from the same folder as `clang`.
 const char *tools_find_beside(struct arena *arena, const char *clang, const char *name,
                               struct error *error);
