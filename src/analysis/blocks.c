@@ -324,6 +324,23 @@ static int in_source_order(const void *left, const void *right) {
     return order || a->first_line ? order : in_code_order(left, right);
 }
 
+static bool is_well_filled(const struct analysis *analysis, const struct sums *sums) {
+    return (double)sums->lanes > WELL_FILLED * lanes_at_hand(analysis) * (double)sums->executions;
+}
+
+// Compilers move earlier lines' work into the branch that needs it, so a block's first line is
+// often not in the branch. This is its first that no well-filled block has too, or else its last.
+static uint64_t own_line(const struct analysis *analysis, const struct block *block) {
+    uint64_t line = block->first_line;
+    ARRAY_EACH (counted, &analysis->counted) {
+        const struct block *other = counted->block;
+        if (other->first_line <= line && line <= other->last_line && block->file && other->file &&
+            is_well_filled(analysis, &counted->sums) && strcmp(block->file, other->file) == 0)
+            line = other->last_line + 1;
+    }
+    return line < block->last_line ? line : block->last_line;
+}
+
 static void describe_divergence(struct analysis *analysis, const struct block_sums *group,
                                 json_t *findings) {
     const struct block *block = group->block;
@@ -334,7 +351,6 @@ static void describe_divergence(struct analysis *analysis, const struct block_su
     struct finding finding = {
         .kind = "divergence",
         .file = block->file,
-        .line = block->first_line,
         .advice = lanes < 2 ? "one lane works while the rest of its wave waits: share this work "
                               "among the lanes, and combine their results with shuffles"
                   : loops   ? "lanes skip or leave this loop at different times: give neighbouring "
@@ -346,15 +362,14 @@ static void describe_divergence(struct analysis *analysis, const struct block_su
                       (double)sums->instructions -
                           sums->lane_instructions / lanes_at_hand(analysis)))
         return;
+    finding.line = own_line(analysis, block);
     json_t *item = finding_format(
         &finding,
         "divergent code, with %.3g of %.0f lanes active: it is %.0f%% of the kernel's "
         "instructions, in %s execution%s",
         lanes, analysis->wave_size, percent(sums->instructions, analysis->total.instructions),
         GROUPED(sums->executions), plural(sums->executions));
-    document_put_position(item, "last_line", block->last_line);
-    document_put_text(item, "source",
-                      sources_line(&analysis->sources, block->file, block->first_line));
+    document_put_text(item, "source", sources_line(&analysis->sources, block->file, finding.line));
     document_append(findings, item);
 }
 
@@ -365,9 +380,7 @@ static void find_divergence(struct analysis *analysis, json_t *findings) {
     for (size_t first = 0, at = 0; first < analysis->counted.count; first = at) {
         struct block_sums group = {.block = all[first].block};
         for (; at < analysis->counted.count && !in_source_order(&group, &all[at]); at++)
-            if ((double)all[at].sums.lanes <=
-                WELL_FILLED * lanes_at_hand(analysis) * (double)all[at].sums.executions)
-                add_sums(&group.sums, &all[at].sums);
+            if (!is_well_filled(analysis, &all[at].sums)) add_sums(&group.sums, &all[at].sums);
         if (group.sums.executions) describe_divergence(analysis, &group, findings);
     }
 }

@@ -209,12 +209,13 @@ static json_t *find_reuse(const struct use *use, const char *title) {
     if ((double)count < MUCH_REUSE * use->words || (!rewrites && use->bytes < LEAST_REREAD_BYTES))
         return NULL;
     struct finding finding =
-        rewrites ? costing("rewritten", (double)count - use->words,
-                           "sum in registers, across the wave or in shared memory, and write the "
-                           "result once for each thread block")
-                 : costing("reread", (double)count - use->words,
-                           "load each tile into shared memory once, or let each thread work on "
-                           "several results from values that it keeps in registers");
+        rewrites
+            ? costing("rewritten", (double)count - use->words,
+                      "sum in registers, across the wave or in shared memory, and write the "
+                      "result once for each thread block")
+            : costing("reread", (double)count - use->words,
+                      "load tiles into shared memory, or larger ones, or let each thread work on "
+                      "several results from values that it keeps in registers");
     return finding_format(
         &finding, "%s is %s %s times for every 4 bytes in a launch: %s %s %s bytes", title,
         rewrites ? "written" : "read", GROUPED((uint64_t)((double)count / use->words)),

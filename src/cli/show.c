@@ -9,6 +9,7 @@
 #include "analysis/hotspots.h"
 #include "analysis/memory.h"
 #include "analysis/metrics.h"
+#include "report/html.h"
 #include "report/json.h"
 #include "report/log.h"
 
@@ -21,7 +22,8 @@ const struct option selection_options[] = {
 
 const struct option show_options[] = {
     {"--format", "NAME",
-     "text, json or csv; also jsonl for addresses, perfetto for trace and folded for hotspots",
+     "text, json, csv or html; also jsonl for addresses, perfetto for trace and folded for "
+     "hotspots",
      false},
     OUTPUT_OPTION,
     {"--top", "N", "only the N worst kernels and findings; 0 shows all", false},
@@ -65,8 +67,8 @@ struct formats {
 
 // With no subject, all that any has.
 static struct formats formats_of(const struct subject *subject) {
-    struct formats formats = {{"text", "json", "csv"}};
-    const char **next = formats.names + 3;
+    struct formats formats = {{"text", "json", "csv", "html"}};
+    const char **next = formats.names + 4;
     if (!subject || subject->view->has_log) *next++ = "jsonl";
     if (!subject || subject->view->perfetto) *next++ = "perfetto";
     if (!subject || subject->view->folded) *next++ = "folded";
@@ -103,7 +105,8 @@ bool show_prepare(struct showing *showing, struct arguments *arguments, struct e
     if (!arguments_count(arguments, "--top", 0, UINT32_MAX, &showing->question.top, error) ||
         !output_prepare(&showing->output, arguments, formats.names, error))
         return false;
-    showing->question.wants_outline = output_is(&showing->output, "text");
+    showing->question.wants_outline =
+        output_is(&showing->output, "text") || output_is(&showing->output, "html");
     return filter_parse(&showing->question.filter, &showing->filters, error) &&
            load_handlers(showing, arguments, error);
 }
@@ -192,6 +195,19 @@ static bool show_log(struct output *output, const struct selection *selection,
     return true;
 }
 
+static bool show_html(struct showing *showing, const struct view *view, const json_t *document,
+                      struct run *run, struct error *error) {
+    struct output *output = &showing->output;
+    if (!output_begin(output, error)) return false;
+    char *folder = getcwd(NULL, 0);
+    struct page page = {.file = output->file, .shows_all = showing->shows_all, .folder = folder};
+    bool written =
+        (report_html(&page, document, view, run) || FAIL_NO_MEMORY(error)) && run_check(run, error);
+    free(folder);
+    if (!written) output_abandon(output);
+    return written && output_end(output, error);
+}
+
 static bool show_answer(struct showing *showing, const struct subject *subject,
                         const struct selection *selection, const json_t *document,
                         struct error *error) {
@@ -200,6 +216,8 @@ static bool show_answer(struct showing *showing, const struct subject *subject,
     if (showing->handlers.failed) return FAIL(error, "%s", showing->handlers.error.message);
     if (subject->view->has_log && (output_is(output, "csv") || output_is(output, "jsonl")))
         return show_log(output, selection, document, error);
+    if (output_is(output, "html"))
+        return show_html(showing, subject->view, document, selection->run, error);
     return show_document(output, subject->view, document, showing->shows_all, error);
 }
 

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "report/order.h"
+#include "report/items.h"
 #include "report/run_text.h"
 #include "report/views.h"
 

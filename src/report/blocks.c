@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "base/unicode.h"
-#include "report/order.h"
+#include "report/items.h"
 #include "report/run_text.h"
 #include "report/views.h"
 

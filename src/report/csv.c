@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/unicode.h"
+#include "report/items.h"
 
 void csv_write_text(FILE *file, const char *string) {
     struct text cell = {0};
@@ -50,12 +51,6 @@ void csv_write_cell(FILE *file, const json_t *value) {
     } else if (value && !json_is_null(value)) {
         json_dumpf(value, file, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
     }
-}
-
-static const json_t *member_at(const json_t *item, const char *key) {
-    const char *dot = strchr(key, '.');
-    return dot ? member_at(json_object_getn(item, key, (size_t)(dot - key)), dot + 1)
-               : json_object_get(item, key);
 }
 
 static void write_rows(FILE *file, const struct csv_layout *layout, const json_t **path, int depth,

@@ -1,5 +1,6 @@
 #include "report/heat_strip.h"
-#include "report/order.h"
+#include "report/items.h"
+#include "report/numbers.h"
 #include "report/run_text.h"
 #include "report/views.h"
 

@@ -152,7 +152,8 @@ void page_add_cell(struct text *row, const char *string, size_t columns) {
     text_add_bytes(row, text_string(&cell), unicode_prefix(text_string(&cell), columns - gap));
     text_add_bytes(row, GAP, gap);
     if (!row->failed)
-        text_format(row, "%*s", (int)(columns - unicode_string_width(text_string(row) + start)), "");
+        text_format(row, "%*s", (int)(columns - unicode_string_width(text_string(row) + start)),
+                    "");
     text_free(&cell);
 }
 
@@ -161,15 +162,6 @@ void page_row(const struct page *page, enum style style, struct text *row) {
     page_write(page, style, text_string(row));
     fputc('\n', page->file);
     text_free(row);
-}
-
-const char *format_bytes(char buffer[32], uint64_t count) {
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    int unit = count ? (63 - __builtin_clzll(count)) / 10 : 0;
-    uint64_t size = 1ull << 10 * unit;
-    snprintf(buffer, 32, "%.*f %s", count % size && count / size < 100, (double)count / (double)size,
-             units[unit]);
-    return buffer;
 }
 
 void page_heading(const struct page *page, const char *name, enum style style, const char *format,

@@ -35,10 +35,6 @@ void page_add_cell(struct text *row, const char *string, size_t columns);
 // Writes a line without its trailing spaces, and frees it.
 void page_row(const struct page *page, enum style style, struct text *row);
 
-// "64 KiB", or "1.5 MiB". The result lives to the end of the enclosing block.
-#define IN_BYTES(count) format_bytes((char[32]){0}, count)
-const char *format_bytes(char buffer[32], uint64_t count);
-
 // One line: a kernel's name on the left, and a remark on the right.
 void page_heading(const struct page *page, const char *name, enum style style, const char *format,
                   ...) PRINTF_LIKE(4);

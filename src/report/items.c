@@ -1,6 +1,14 @@
-#include "report/order.h"
+#include "report/items.h"
+
+#include <string.h>
 
 #include "base/array.h"
+
+const json_t *member_at(const json_t *item, const char *key) {
+    const char *dot = strchr(key, '.');
+    return dot ? member_at(json_object_getn(item, key, (size_t)(dot - key)), dot + 1)
+               : json_object_get(item, key);
+}
 
 struct weighed {
     double weight;

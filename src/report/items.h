@@ -1,9 +1,11 @@
-// Documents keep some lists in the order of the code or of addresses, and views want the largest
-// first.
-#ifndef KERNHONE_REPORT_ORDER_H
-#define KERNHONE_REPORT_ORDER_H
+// Ways in which views pick and order the parts of a document.
+#ifndef KERNHONE_REPORT_ITEMS_H
+#define KERNHONE_REPORT_ITEMS_H
 
 #include "base/document.h"
+
+// The member under `key`, where "a.b" is a member's member. NULL if there is none.
+const json_t *member_at(const json_t *item, const char *key);
 
 // A new array with the same items, by the sum of two of their members; `second` may be NULL. Equals
 // keep their order.
