@@ -23,7 +23,7 @@
 // Appends one item. False, with the array unchanged, when memory runs out.
 #define ARRAY_PUSH(array, ...)                                                                     \
     (ARRAY_RESERVE(array, 1)                                                                       \
-         ? ((array)->items[(array)->count] = (__VA_ARGS__), ++(array)->count, true)                \
+         ? ((array)->items[(array)->count] = (__VA_ARGS__), (array)->count += 1, true)             \
          : false)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared
