@@ -75,7 +75,10 @@ static bool choose(struct analysis *analysis) {
              (is_counted && definition_next(metric->name, FAMILY_COUNTED, NULL))) &&
             !ARRAY_PUSH(&analysis->chosen, metric->name))
             return false;
-    return true;
+    bool knows_registers =
+        rows_next(run_query(analysis->run, "SELECT 1 FROM timings WHERE registers", ""));
+    return !knows_registers ||
+           names_add_words(&analysis->chosen, clue_names[CLUE_OCCUPANCY_LIMIT], &analysis->arena);
 }
 
 static size_t value_count(const struct analysis *analysis) {
@@ -129,19 +132,19 @@ static bool add_counter(struct analysis *analysis, size_t entry, const char *nam
 
 // Gives the bits of the methods by which they were read. In the order of names, a tool's own sum
 // comes after the importer's sum of the same counter's channels, and replaces it.
-static unsigned read_counters(struct analysis *analysis, struct formulas *formulas, size_t entry,
-                              struct rows *launch) {
+static unsigned read_counters(struct analysis *analysis, struct formulas *formulas,
+                              const struct run_launch *launch) {
     struct rows *rows = run_query(
         analysis->run,
         "SELECT name, value, method FROM counters WHERE process = ? AND launch = ? ORDER BY name",
-        "ii", row_count(launch, 0), row_count(launch, 1));
+        "ii", launch->process, launch->number);
     unsigned methods = 0;
     while (rows_next(rows)) {
         const char *name = row_text(rows, 0), *method = row_text(rows, 2);
         if (!name || !method) continue;
         struct input *input = is_counter_name(name) ? formulas_input(formulas, name) : NULL;
         if (input) input->number = row_real(rows, 1);
-        if (!add_counter(analysis, entry, name, row_real(rows, 1)))
+        if (!add_counter(analysis, launch->entry->index, name, row_real(rows, 1)))
             run_mark_out_of_memory(analysis->run);
         for (size_t at = 0; at < COUNT_OF(method_names); at++)
             if (strcmp(method, method_names[at]) == 0) methods |= 1u << at;
@@ -149,18 +152,17 @@ static unsigned read_counters(struct analysis *analysis, struct formulas *formul
     return methods;
 }
 
-static bool add_launch(struct analysis *analysis, size_t entry, struct rows *launch) {
-    const struct run_kernel *kernel = analysis->selection->entries.items[entry]->kernel;
-    struct sheet *sheet = sheet_of(analysis, kernel_family(kernel));
-    struct outcome *outcome = &analysis->outcomes[entry];
+static bool add_launch(struct analysis *analysis, const struct run_launch *launch) {
+    struct sheet *sheet = sheet_of(analysis, kernel_family(launch->entry->kernel));
+    struct outcome *outcome = &analysis->outcomes[launch->entry->index];
     if (!outcome->summaries)
         outcome->summaries = ARENA_NEW(&analysis->arena, struct summary, value_count(analysis));
     if (!sheet || !outcome->summaries) return false;
 
-    inputs_read(&analysis->reader, &sheet->formulas, kernel, launch);
+    inputs_read(&analysis->reader, &sheet->formulas, launch);
     unsigned methods = sheet->formulas.family == FAMILY_COUNTED
                            ? 1
-                           : read_counters(analysis, &sheet->formulas, entry, launch);
+                           : read_counters(analysis, &sheet->formulas, launch);
     outcome->methods |= methods;
     outcome->counted_launches += methods != 0;
     formulas_evaluate(&sheet->formulas);
@@ -223,23 +225,21 @@ static void put_duration(struct analysis *analysis, size_t entry, json_t *item) 
 
 static void flag_if_impossible(const struct metric *metric, const struct summary *summary,
                                json_t *item, json_t *findings) {
-    bool too_high = strcmp(metric->unit, "Percent") == 0 && summary->most > MOST_POSSIBLE_PERCENT;
+    bool is_share = strcmp(metric->unit, "Percent") == 0;
+    bool too_high = is_share && summary->most > MOST_POSSIBLE_PERCENT;
     if (!too_high && summary->least >= 0) return;
     document_put(item, "impossible", json_true());
     double number = too_high ? summary->most : summary->least;
-    char message[200];
-    snprintf(message, sizeof message, "%s reads %.4g%s, which is impossible", metric->name, number,
-             strcmp(metric->unit, "Percent") == 0 ? "%" : "");
-    document_append(findings,
-                    finding_describe(&(struct finding){
-                        .kind = "impossible-value",
-                        .cost = json_real(fabs(too_high ? number - 100 : number)),
-                        .unit = metric->unit,
-                        .message = message,
-                        .advice = "do not trust it: its counters may come from launches that "
-                                  "differed, other work may have shared the GPU, or a cache may "
-                                  "have served what is counted as device memory's",
-                    }));
+    struct finding finding = {
+        .kind = "impossible-value",
+        .cost = json_real(too_high ? number - 100 : -number),
+        .unit = metric->unit,
+        .advice =
+            "do not trust it: its counters may come from launches that differed, other work may "
+            "have shared the GPU, or a cache may have served what is counted as device memory's",
+    };
+    document_append(findings, finding_format(&finding, "%s reads %.4g%s, which is impossible",
+                                             metric->name, number, is_share ? "%" : ""));
 }
 
 static void put_metrics(struct analysis *analysis, size_t entry, json_t *item, json_t *findings) {
@@ -309,15 +309,9 @@ static bool read_launches(struct analysis *analysis) {
     size_t count = analysis->selection->entries.count;
     analysis->outcomes = ARENA_NEW(&analysis->arena, struct outcome, count + 1);
     if (!analysis->outcomes || !choose(analysis)) return false;
-    struct launch_finder finder;
-    launches_begin(&finder, analysis->selection);
-    bool sound = true;
-    for (struct rows *launch = inputs_launches(analysis->run); sound && rows_next(launch);) {
-        ptrdiff_t entry = launches_entry(&finder, launch);
-        if (entry >= 0) sound = add_launch(analysis, (size_t)entry, launch);
-    }
-    launches_end(&finder);
-    return sound;
+    for (struct run_launch launch = {0}; selection_next_launch(analysis->selection, &launch);)
+        if (!add_launch(analysis, &launch)) return false;
+    return true;
 }
 
 json_t *analyse_metrics(const struct selection *selection) {

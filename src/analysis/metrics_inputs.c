@@ -8,7 +8,12 @@
 #define NO_COUNTS "its accesses were not counted"
 
 // In the order of the columns of the queries below.
-enum { LAUNCH_INPUTS = 5, COUNT_INPUTS = 11, FIRST_CHIP_INPUT = LAUNCH_INPUTS + COUNT_INPUTS };
+enum {
+    TIMING_INPUTS = 3,
+    LAUNCH_INPUTS = TIMING_INPUTS + 2,
+    COUNT_INPUTS = 11,
+    FIRST_CHIP_INPUT = LAUNCH_INPUTS + COUNT_INPUTS
+};
 
 static const struct known_input {
     const char *name, *meaning, *why_unknown;
@@ -59,18 +64,6 @@ const char *input_why_unknown(const char *name) {
 const char *input_meaning(const char *name) {
     const struct known_input *known = find_known(name);
     return known ? known->meaning : NULL;
-}
-
-enum { TALLY = AFTER_LAUNCH_KEY, FIRST_NUMBER };
-
-struct rows *inputs_launches(struct run *run) {
-    return run_query(run,
-                     "SELECT " LAUNCH_KEY ", tally, CASE WHEN end > start THEN end - start END,"
-                     " registers, shared_bytes, nullif(1.0 * grid_x * grid_y * grid_z, 0),"
-                     " nullif(1.0 * block_x * block_y * block_z, 0) FROM launches LEFT JOIN timings"
-                     " ON timings.process = launches.process AND launch = number"
-                     " ORDER BY launches.process, number",
-                     "");
 }
 
 static double number_in(struct rows *row, int column) {
@@ -138,17 +131,34 @@ static void set_from_table(struct formulas *formulas, const struct arch *arch) {
     if (!(formulas->family & (FAMILY_CDNA3 | FAMILY_CDNA4))) set(formulas, "dies", 1);
 }
 
+static double volume(const uint32_t sizes[3]) {
+    return sizes[0] ? (double)sizes[0] * sizes[1] * sizes[2] : NAN;
+}
+
+static void set_from_launch(struct run *run, struct formulas *formulas,
+                            const struct run_launch *launch) {
+    set(formulas, "grid_blocks", volume(launch->grid));
+    set(formulas, "block_threads", volume(launch->block));
+    struct rows *row = run_query(run,
+                                 "SELECT CASE WHEN end > start THEN end - start END, registers,"
+                                 " shared_bytes FROM timings WHERE process = ? AND launch = ?",
+                                 "ii", launch->process, launch->number);
+    if (!rows_next(row)) return;
+    for (int at = 0; at < TIMING_INPUTS; at++)
+        set(formulas, known_inputs[at].name, number_in(row, at));
+}
+
 void inputs_read(struct input_reader *reader, struct formulas *formulas,
-                 const struct run_kernel *kernel, struct rows *launch) {
+                 const struct run_launch *launch) {
+    const struct run_kernel *kernel = launch->entry->kernel;
     ARRAY_EACH (input, &formulas->inputs) (*input)->number = NAN;
-    for (int at = 0; at < LAUNCH_INPUTS; at++)
-        set(formulas, known_inputs[at].name, number_in(launch, FIRST_NUMBER + at));
+    set_from_launch(reader->run, formulas, launch);
     const double *counts =
-        formulas->family == FAMILY_COUNTED ? counts_of(reader, row_count(launch, TALLY)) : NULL;
+        formulas->family == FAMILY_COUNTED ? counts_of(reader, launch->tally) : NULL;
     for (int at = 0; counts && at < COUNT_INPUTS; at++)
         set(formulas, known_inputs[LAUNCH_INPUTS + at].name, counts[at]);
     if (kernel->arch_name && arch_find(kernel->arch_name)) set_from_table(formulas, kernel->arch);
-    const double *facts = device_of(reader, row_count(launch, 0));
+    const double *facts = device_of(reader, launch->process);
     for (size_t at = FIRST_CHIP_INPUT; facts && at < COUNT_OF(known_inputs); at++)
         if (!isnan(facts[at])) set(formulas, known_inputs[at].name, facts[at]);
 }

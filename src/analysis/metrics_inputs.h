@@ -2,8 +2,8 @@
 #ifndef KERNHONE_ANALYSIS_METRICS_INPUTS_H
 #define KERNHONE_ANALYSIS_METRICS_INPUTS_H
 
-#include "analysis/launches.h"
 #include "analysis/metrics_formula.h"
+#include "analysis/selection.h"
 
 // Zero all but `run`.
 struct input_reader {
@@ -13,12 +13,9 @@ struct input_reader {
     struct map devices; // by process
 };
 
-// All launches, in their order. Each row starts with LAUNCH_KEY.
-struct rows *inputs_launches(struct run *run);
-
-// Sets every input but the counters, which become unknown, from a row of inputs_launches.
+// Sets every input but the counters, which become unknown.
 void inputs_read(struct input_reader *reader, struct formulas *formulas,
-                 const struct run_kernel *kernel, struct rows *launch);
+                 const struct run_launch *launch);
 
 // What the user is told when an input that is no counter is unknown.
 const char *input_why_unknown(const char *name);

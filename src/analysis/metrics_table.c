@@ -67,7 +67,7 @@ const struct metric metrics[] = {
      "the share of the launch's cycles in which there was work to do", NULL},
     {"compute.occupancy", "Percent", "occupancy", D,
      "warps (waves) in flight on a multiprocessor, over the most that it can hold", NULL},
-    {"compute.occupancy_limit", "Percent", "occupancy limit", D,
+    {"compute.occupancy_limit", "Percent", "occupancy limit", 0,
      "the occupancy that the block's size, registers and shared memory allow", NULL},
     {"compute.issue_rate", "Percent", "issue rate", D,
      "cycles in which a scheduler issued an instruction", NULL},

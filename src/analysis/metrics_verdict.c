@@ -11,7 +11,7 @@ enum {
     // Issuing a launch and draining the GPU after it take some microseconds.
     SHORT_NANOSECONDS = 10000,
     LOW_OCCUPANCY_PERCENT = 50,
-    POOR_COALESCING_PERCENT = 50,
+
 };
 
 const char *const clue_names[CLUE_COUNT] = {
@@ -26,7 +26,7 @@ const char *const clue_names[CLUE_COUNT] = {
     [CLUE_OCCUPANCY_LIMIT] = "compute.occupancy_limit",
     [CLUE_BLOCKS] = "grid_blocks",
     [CLUE_MULTIPROCESSORS] = "multiprocessors",
-    [CLUE_COALESCING] = "memory.coalescing_efficiency",
+
     [CLUE_CONFLICTS] = "memory.lds_bank_conflicts",
     [CLUE_FLOPS] = "compute.total_flops",
     [CLUE_BYTES] = "memory.bytes_transferred_hbm",
@@ -78,9 +78,6 @@ static void blame_unit(struct verdict *verdict, const struct unit *unit, const d
                     "each shared memory request takes %.1f extra passes: `kernhone memory` names "
                     "the lines, and a padding that cures them",
                     of[CLUE_CONFLICTS]);
-    else if (unit->clue <= CLUE_L1 && of[CLUE_COALESCING] < POOR_COALESCING_PERCENT)
-        text_format(&verdict->advice, "coalescing is only %.0f%%; %s", of[CLUE_COALESCING],
-                    unit->advice);
     else
         text_add(&verdict->advice, unit->advice);
 }

@@ -18,8 +18,7 @@ enum clue {
     CLUE_OCCUPANCY_LIMIT,
     CLUE_BLOCKS,
     CLUE_MULTIPROCESSORS,
-    // These sharpen the advice if they happen to be recorded.
-    CLUE_COALESCING,
+    // This sharpens the advice if it happens to be recorded.
     CLUE_CONFLICTS,
     // These are recorded for the roofline.
     CLUE_FLOPS,
@@ -27,7 +26,7 @@ enum clue {
     CLUE_PEAK_GFLOPS,
     CLUE_PEAK_BANDWIDTH,
     CLUE_COUNT,
-    FIRST_OPTIONAL_CLUE = CLUE_COALESCING,
+    FIRST_OPTIONAL_CLUE = CLUE_CONFLICTS,
     FIRST_ROOFLINE_CLUE = CLUE_FLOPS,
 };
 

@@ -229,7 +229,7 @@ bool rocprof_run(struct rocprof_run *run, struct arguments *arguments, const str
     return ran;
 }
 
-void rocprof_import(const struct rocprof_run *rocprof, int program_status, struct run *run) {
+void rocprof_import(const struct rocprof_run *rocprof, struct run *run) {
     // A program that was built for the emulator has recorded itself.
     if (rows_next(run_query(run, "SELECT 1 FROM kernels", ""))) return;
     struct error error = {0};
@@ -246,12 +246,13 @@ void rocprof_import(const struct rocprof_run *rocprof, int program_status, struc
                 "to be sampled. rocprofv3 --list-avail tells what this GPU can give");
     } else if (*error.message) {
         run_add_note(run, NOTE_FAULT, 0, error.message);
-    } else {
-        error_set(&error,
-                  "rocprofv3 recorded no launch, and exited with %d. Either the program launched "
-                  "no such kernel, or rocprofv3 said above what went wrong",
-                  program_status);
-        run_add_note(run, NOTE_FAULT, 0, error.message);
     }
     import_free(readings);
+}
+
+void rocprof_explain_silence(const struct target *target, struct error *error) {
+    error_set(error,
+              "rocprofv3 recorded no launch of %s. Either it launched no such kernel, or rocprofv3 "
+              "has said above what went wrong",
+              target->name);
 }

@@ -28,7 +28,10 @@ bool rocprof_run(struct rocprof_run *run, struct arguments *arguments, const str
                  const char *spool_folder, struct child_options options,
                  struct child_result *ending, struct error *error);
 
-// Adds the output to a run that has no kernels yet. If there is none, it leaves a fault.
-void rocprof_import(const struct rocprof_run *rocprof, int program_status, struct run *run);
+// Adds the output to a run that has no kernels yet. Output that cannot be read leaves a fault.
+void rocprof_import(const struct rocprof_run *rocprof, struct run *run);
+
+// Sets the error for a run that still has none.
+void rocprof_explain_silence(const struct target *target, struct error *error);
 
 #endif

@@ -240,11 +240,14 @@ void import_store(struct readings *readings, const struct import_options *option
         subject--;
     for (enum import_subject other = IMPORT_TRACE;
          options->subject == IMPORT_ANY && other < subject; other++)
-        if (import_holds(readings, other) && (other != IMPORT_TRACE || readings->has_timeline))
+        if (other == IMPORT_TRACE ? readings->has_timeline : import_holds(readings, other))
             readings_remark(readings, "these files also hold what --show %s reports",
                             import_commands[other]);
     run_set_fact(run, "command", import_commands[subject]);
     if (!options->is_measured) run_set_fact(run, "program", readings->program);
+    // Samples add launches of their own, which the other subjects have no use for.
+    ARRAY_EACH (process, &readings->processes)
+        if (subject != IMPORT_LINES) (*process)->sightings.count = 0;
     readings_join(readings, options->range);
     if (readings->failed)
         run_mark_out_of_memory(run);
