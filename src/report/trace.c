@@ -1,21 +1,15 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "report/numbers.h"
 #include "report/run_text.h"
 #include "report/views.h"
 
 enum { MOST_KERNELS = 30, MOST_EVENTS = 200 };
 
-// Three figures, in a fitting unit.
-#define IN_TIME(object, key) format_time((char[32]){0}, json_object_get(object, key))
-static const char *format_time(char buffer[32], const json_t *microseconds) {
-    if (!json_is_number(microseconds)) return "-";
-    double time = json_number_value(microseconds);
-    const char *unit = time >= 1e6 ? "s" : time >= 1e3 ? "ms" : "us";
-    time /= time >= 1e6 ? 1e6 : time >= 1e3 ? 1e3 : 1;
-    snprintf(buffer, 32, "%.*f %s", time >= 100 ? 0 : time >= 10 ? 1 : 2, time, unit);
-    return buffer;
-}
+#define IN_TIME(object, key)                                                                       \
+    (json_is_number(json_object_get(object, key)) ? IN_UNIT(document_get_real(object, key), "us")  \
+                                                  : "-")
 
 static const char *or_dash(char buffer[32], const json_t *count) {
     return json_is_integer(count) ? group_digits(buffer, (uint64_t)json_integer_value(count)) : "-";

@@ -1,5 +1,6 @@
 // How often each instruction runs, from CUPTI's patching of machine code. The patches would distort
-// samples, so the two are never taken in one run.
+// samples, so the two are never taken in one run. Yet sampling is set up here, and never started:
+// without it, CUPTI 13.0 counts only the first kernel.
 #include <cupti_sass_metrics.h>
 
 #include "base/arena.h"
@@ -9,7 +10,8 @@ enum { WAVES, LANES, METRIC_COUNT };
 
 struct executions {
     CUpti_SassMetrics_Config metrics[METRIC_COUNT];
-    bool enabled;
+    void *sampling;
+    bool has_others; // launches that were not selected have run since the counts were last read
 };
 
 static bool open_executions(struct context *context, struct error *error) {
@@ -32,27 +34,23 @@ static bool open_executions(struct context *context, struct error *error) {
         result = cuptiSassMetricsSetConfig(
             &PARAMETERS(CUpti_SassMetricsSetConfig_Params, .numOfMetricConfig = METRIC_COUNT,
                         .pConfigs = executions->metrics, .deviceIndex = context->gpu.index));
-    if (cupti_check(result, "this GPU's instructions cannot be counted", error)) return true;
-    free(executions);
-    return false;
+    if (!result)
+        result = cuptiSassMetricsEnable(&PARAMETERS(
+            CUpti_SassMetricsEnable_Params, .ctx = context->handle, .enableLazyPatching = 1));
+    bool opened = cupti_check(result, "this GPU's instructions cannot be counted", error) &&
+                  sampling_measure.open(context, error);
+    executions->sampling = context->own;
+    context->own = executions;
+    if (!opened) free(executions);
+    return opened;
 }
 
 static void close_executions(struct context *context) {
-    cuptiSassMetricsUnsetConfig(
-        &PARAMETERS(CUpti_SassMetricsUnsetConfig_Params, .deviceIndex = context->gpu.index));
-    free(context->own);
-}
-
-// It is turned on anew for each launch, since after its counts are read it counts no more.
-static void before_launch(struct context *context, struct call *call) {
     struct executions *executions = context->own;
-    struct error error;
-    if (!call->selected.count) return;
-    executions->enabled = cupti_check(
-        cuptiSassMetricsEnable(&PARAMETERS(CUpti_SassMetricsEnable_Params, .ctx = context->handle,
-                                           .enableLazyPatching = 1)),
-        "its code could not be patched", &error);
-    if (!executions->enabled) call_abandon(call, error.message);
+    cuptiSassMetricsDisable(&PARAMETERS(CUpti_SassMetricsDisable_Params, .ctx = context->handle));
+    context->own = executions->sampling;
+    sampling_measure.close(context);
+    free(executions);
 }
 
 // CUPTI gives a row for each instruction and metric, in any order.
@@ -112,21 +110,27 @@ static CUptiResult read_counts(struct context *context, struct call *call, struc
     return result;
 }
 
-static void after_launch(struct context *context, struct call *call, bool launched) {
+static void before_launch(struct context *context, struct call *call) {
     struct executions *executions = context->own;
-    if (!executions->enabled) return;
     struct arena arena = {0};
-    struct error error;
-    if (launched && driver.cuCtxSynchronize() != CUDA_SUCCESS)
-        call_abandon(call, "its counts could not be read back; a kernel may have faulted");
-    else if (launched && !cupti_check(read_counts(context, call, &arena),
-                                      "its instructions could not be counted", &error))
-        call_abandon(call, error.message);
-    ARRAY_EACH (kernel, &call->selected) recorder_end_launch(recorder, &kernel->launch, NULL, 0);
-    cuptiSassMetricsDisable(&PARAMETERS(CUpti_SassMetricsDisable_Params, .ctx = context->handle));
-    executions->enabled = false;
+    if (call->selected.count && executions->has_others && driver.cuCtxSynchronize() == CUDA_SUCCESS)
+        read_counts(context, &(struct call){0}, &arena);
+    executions->has_others = !call->selected.count;
     arena_release(&arena);
 }
 
-const struct measure executions_measure = {false, open_executions, before_launch, after_launch,
+static void after_launch(struct context *context, struct call *call, bool launched) {
+    if (!launched || !call->selected.count) return;
+    struct arena arena = {0};
+    struct error error;
+    if (driver.cuCtxSynchronize() != CUDA_SUCCESS)
+        call_abandon(call, "its counts could not be read back; a kernel may have faulted");
+    else if (!cupti_check(read_counts(context, call, &arena),
+                          "its instructions could not be counted", &error))
+        call_abandon(call, error.message);
+    ARRAY_EACH (kernel, &call->selected) recorder_end_launch(recorder, &kernel->launch, NULL, 0);
+    arena_release(&arena);
+}
+
+const struct measure executions_measure = {true, open_executions, before_launch, after_launch,
                                            close_executions};
