@@ -3,9 +3,10 @@
 
 #include <hip/hip_runtime.h>
 
-#if __AMDGCN_WAVEFRONT_SIZE == 32 && !defined(WAVEFRONT_SIZE)
-#define WAVEFRONT_SIZE 32
-using lane_mask = unsigned int;
+// Defining its WAVEFRONT_SIZE would hide all of the header, so it is told of a chip that it knows.
+#pragma push_macro("__gfx1030__")
+#if __AMDGCN_WAVEFRONT_SIZE == 32 && !defined(__gfx1030__)
+#define __gfx1030__ 1
 #endif
-
 #include_next <hip/hip_cooperative_groups.h>
+#pragma pop_macro("__gfx1030__")
