@@ -220,6 +220,7 @@ static json_t *describe_unit(const struct unit_sums *unit) {
 static json_t *describe_entry(const struct analysis *analysis) {
     const struct run_kernel *kernel = analysis->entry->kernel;
     bool is_emulated = kernel->origin && strcmp(kernel->origin, "emulated") == 0;
+    bool is_machine_code = kernel->counted_on && strcmp(kernel->counted_on, "machine-code") == 0;
     json_t *item = counted_entry_describe(analysis->selection, analysis->entry);
     document_put_count(item, "wave_size", kernel->arch->rules.wave_size);
     put_sums(item, analysis, &analysis->total);
@@ -246,6 +247,7 @@ static json_t *describe_entry(const struct analysis *analysis) {
     document_put_text(item, "placement_reason",
                       analysis->units.count ? NULL
                       : is_emulated         ? "the emulator has no compute units"
+                      : is_machine_code     ? "that needs --probes"
                                             : "the collector saw no wave's compute unit");
     return item;
 }

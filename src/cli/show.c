@@ -5,13 +5,18 @@
 
 #include "analysis/addresses.h"
 #include "analysis/blocks.h"
+#include "analysis/comparison.h"
 #include "analysis/heatmap.h"
 #include "analysis/hotspots.h"
+#include "analysis/lines.h"
 #include "analysis/memory.h"
 #include "analysis/metrics.h"
+#include "analysis/source.h"
+#include "analysis/trace.h"
 #include "report/html.h"
 #include "report/json.h"
 #include "report/log.h"
+#include "report/perfetto.h"
 
 const struct option selection_options[] = {
     {"--kernel", "REGEX", "only kernels in whose demangled name this is found", false},
@@ -50,9 +55,15 @@ static const struct subject {
     json_t *(*analyse)(const struct selection *selection);
     const struct view *view;
 } subjects[] = {
-    {"memory", analyse_memory, &memory_view},    {"heatmap", analyse_heatmap, &heatmap_view},
-    {"blocks", analyse_blocks, &blocks_view},    {"addresses", analyse_addresses, &addresses_view},
-    {"metrics", analyse_metrics, &metrics_view}, {"hotspots", analyse_hotspots, &hotspots_view},
+    {"memory", analyse_memory, &memory_view},
+    {"heatmap", analyse_heatmap, &heatmap_view},
+    {"blocks", analyse_blocks, &blocks_view},
+    {"addresses", analyse_addresses, &addresses_view},
+    {"trace", analyse_trace, &trace_view},
+    {"metrics", analyse_metrics, &metrics_view},
+    {"lines", analyse_lines, &lines_view},
+    {"source", analyse_source, &source_view},
+    {"hotspots", analyse_hotspots, &hotspots_view},
 };
 
 static const struct subject *subject_named(const char *command) {
@@ -70,9 +81,16 @@ static struct formats formats_of(const struct subject *subject) {
     struct formats formats = {{"text", "json", "csv", "html"}};
     const char **next = formats.names + 4;
     if (!subject || subject->view->has_log) *next++ = "jsonl";
-    if (!subject || subject->view->perfetto) *next++ = "perfetto";
+    if (!subject || subject->view->has_timeline) *next++ = "perfetto";
     if (!subject || subject->view->folded) *next++ = "folded";
     return formats;
+}
+
+static bool has_format(const struct subject *subject, const struct output *output) {
+    struct formats formats = formats_of(subject);
+    for (const char **name = formats.names; *name; name++)
+        if (output_is(output, *name)) return true;
+    return false;
 }
 
 static bool load_handlers(struct showing *showing, const struct arguments *arguments,
@@ -131,10 +149,8 @@ static bool can_answer(const struct subject *subject, const struct showing *show
     if (showing->handlers.loaded.count && !subject->view->has_log)
         return FAIL_USAGE(error, "--handler needs a run of `addresses`, and this is one of `%s`",
                           subject->command);
-    struct formats formats = formats_of(subject);
-    for (const char **name = formats.names; *name; name++)
-        if (output_is(&showing->output, *name)) return true;
-    return FAIL_USAGE(error, "a run of `%s` cannot be shown as %s", subject->command,
+    return has_format(subject, &showing->output) ||
+           FAIL_USAGE(error, "a run of `%s` cannot be shown as %s", subject->command,
                       showing->output.format);
 }
 
@@ -145,16 +161,17 @@ bool show_document(struct output *output, const struct view *view, const json_t 
     bool says_nothing = document_get_size(document, "faults") && !output->path &&
                         json_is_null(json_object_get(document, "origin"));
     char *folder = getcwd(NULL, 0);
+    json_t *rows =
+        view->arrange_rows && output_is(output, "csv") ? view->arrange_rows(document) : NULL;
     if (output_is(output, "json"))
         report_json(output->file, document);
     else if (output_is(output, "csv"))
-        report_csv(output->file, document, &view->csv);
+        report_csv(output->file, rows ? rows : document, &view->csv);
     else if (output_is(output, "folded"))
         view->folded(output->file, document);
-    else if (output_is(output, "perfetto"))
-        view->perfetto(output->file, document);
     else if (!says_nothing)
         view->text(&(struct page){output->file, output->colour, shows_all, folder}, document);
+    json_decref(rows);
     free(folder);
     return output_end(output, error);
 }
@@ -171,11 +188,15 @@ static int judge(const struct showing *showing, const json_t *document) {
                                                                                  : 0;
 }
 
-// The rows have no place to say what they lack, so that is said on stderr.
-static bool show_log(struct output *output, const struct selection *selection,
-                     const json_t *document, struct error *error) {
+// These formats are written straight from the run. They have no place to say what they lack, so
+// that is said on stderr.
+static bool show_stream(struct output *output, const struct selection *selection,
+                        const json_t *document, struct error *error) {
     if (!output_begin(output, error)) return false;
-    report_log(output->file, selection, output_is(output, "csv") ? LOG_CSV : LOG_JSON_LINES);
+    if (output_is(output, "perfetto"))
+        report_perfetto(output->file, selection);
+    else
+        report_log(output->file, selection, output_is(output, "csv") ? LOG_CSV : LOG_JSON_LINES);
     if (!run_check(selection->run, error)) {
         output_abandon(output);
         return false;
@@ -214,8 +235,9 @@ static bool show_answer(struct showing *showing, const struct subject *subject,
     struct output *output = &showing->output;
     if (!run_check(selection->run, error)) return false;
     if (showing->handlers.failed) return FAIL(error, "%s", showing->handlers.error.message);
-    if (subject->view->has_log && (output_is(output, "csv") || output_is(output, "jsonl")))
-        return show_log(output, selection, document, error);
+    if (output_is(output, "perfetto") || output_is(output, "jsonl") ||
+        (output_is(output, "csv") && subject->view->has_log))
+        return show_stream(output, selection, document, error);
     if (output_is(output, "html"))
         return show_html(showing, subject->view, document, selection->run, error);
     return show_document(output, subject->view, document, showing->shows_all, error);
@@ -232,5 +254,54 @@ int show_run(struct showing *showing, struct run *run, struct error *error) {
                      : STATUS_ERROR;
     json_decref(document);
     selection_free(&selection);
+    return status;
+}
+
+// Whatever `--top` cuts from one run would seem to be new in the other.
+static json_t *analyse_whole(const struct subject *subject, struct run *run,
+                             struct question question) {
+    question.top = 0;
+    question.wants_outline = true;
+    struct selection selection;
+    selection_make(&selection, run, &question);
+    json_t *document = subject->analyse(&selection);
+    selection_free(&selection);
+    return document;
+}
+
+static bool can_compare(const struct subject *first, const struct subject *second,
+                        const struct showing *showing, struct error *error) {
+    if (first->analyse != second->analyse)
+        return FAIL_USAGE(error,
+                          "the first run is one of `%s` and the second one of `%s`; record both "
+                          "with the same command",
+                          first->command, second->command);
+    if (!measures_of(first->command))
+        return FAIL_USAGE(error, "runs of `%s` cannot be compared", first->command);
+    if (showing->handlers.loaded.count)
+        return FAIL_USAGE(error, "--handler does not go with --compare");
+    return has_format(&(struct subject){.view = &comparison_view}, &showing->output) ||
+           FAIL_USAGE(error, "a comparison cannot be shown as %s", showing->output.format);
+}
+
+int show_comparison(struct showing *showing, struct run *before, struct run *after,
+                    struct error *error) {
+    const struct subject *subject = find_subject(before, error);
+    const struct subject *other = subject ? find_subject(after, error) : NULL;
+    if (!other || !can_compare(subject, other, showing, error)) return STATUS_ERROR;
+    json_t *earlier = analyse_whole(subject, before, showing->question);
+    json_t *later = analyse_whole(subject, after, showing->question);
+    json_t *document =
+        analyse_comparison(measures_of(subject->command), (struct compared_run){before, earlier},
+                           (struct compared_run){after, later}, showing->question.top);
+    bool shown = run_check(before, error) && run_check(after, error) &&
+                 (output_is(&showing->output, "html")
+                      ? show_html(showing, &comparison_view, document, after, error)
+                      : show_document(&showing->output, &comparison_view, document,
+                                      showing->shows_all, error));
+    int status = shown ? judge(showing, document) : STATUS_ERROR;
+    json_decref(document);
+    json_decref(earlier);
+    json_decref(later);
     return status;
 }

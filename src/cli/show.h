@@ -32,4 +32,8 @@ void show_release(struct showing *showing);
 // STATUS_FINDINGS, STATUS_FAILED if Kernhone failed in that run, or STATUS_ERROR.
 int show_run(struct showing *showing, struct run *run, struct error *error);
 
+// The same for what changed between two runs. Only findings that are new or worse count.
+int show_comparison(struct showing *showing, struct run *before, struct run *after,
+                    struct error *error);
+
 #endif

@@ -161,4 +161,5 @@ static const struct csv_column columns[] = {
     {0},
 };
 
-const struct view trace_view = {.text = write_text, .csv = {{"kernels"}, columns}};
+const struct view trace_view = {
+    .text = write_text, .csv = {{"kernels"}, columns}, .has_timeline = true};

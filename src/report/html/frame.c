@@ -22,6 +22,8 @@ static const struct {
 } views[] = {
     {"memory", &memory_html},       {"heatmap", &heatmap_html}, {"blocks", &blocks_html},
     {"addresses", &addresses_html}, {"metrics", &metrics_html}, {"hotspots", &hotspots_html},
+    {"trace", &trace_html},         {"lines", &lines_html},     {"source", &source_html},
+    {"compare", &comparison_html},
 };
 
 static const struct html_view *find_view(const char *command) {
@@ -63,6 +65,8 @@ static void write_finding(struct html *html, const json_t *finding, size_t numbe
     if (document_get_count(finding, "line") || json_object_get(finding, "offset"))
         html_place(html, finding);
     if (document_get_text(finding, "kernel")) html_name(html, document_get_text(finding, "kernel"));
+    if (document_get_text(finding, "status"))
+        html_print(html, "<span class=\"worse\">%s</span>", document_get_text(finding, "status"));
     if (json_object_get(finding, "launch"))
         html_print(html, "<span>launch %" PRIu64 "</span>", document_get_count(finding, "launch"));
     html_print(html, "</span></span><span class=\"cost\"><strong>%s</strong>%s</span></summary>\n",
@@ -183,6 +187,7 @@ static void write_foot(struct html *html) {
         {.title = "Exit status", .key = "program_exit", .kind = FIELD_NUMBER},
         {.title = "Device", .key = "device"},
         {.title = "Run", .key = "run_id"},
+        {.title = "Compared with", .key = "before.run_id"},
         {.title = "Built with", .key = "build_line"},
         {0},
     };

@@ -17,7 +17,8 @@ struct picture {
 static bool read_request(struct picture *picture, const json_t *finding) {
     const json_t *kernel = json_array_get(json_object_get(picture->html->document, "kernels"),
                                           document_get_count(finding, "kernel_index"));
-    const char *arch = document_get_text(kernel, "arch");
+    const char *arch =
+        document_get_text(json_object_get(finding, "arch") ? finding : kernel, "arch");
     picture->arch = arch ? arch_find(arch) : NULL;
     if (!picture->arch)
         picture->arch = arch_default(arch && starts_with(arch, "gfx") ? VENDOR_AMD : VENDOR_NVIDIA);

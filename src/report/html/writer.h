@@ -91,7 +91,7 @@ struct html_view {
     const char *listing_lead, *listing_unit; // what the bars beside the source show
 };
 
-extern const struct html_view memory_html, heatmap_html, blocks_html, addresses_html, metrics_html,
-    hotspots_html;
+extern const struct html_view memory_html, heatmap_html, blocks_html, addresses_html, trace_html,
+    metrics_html, lines_html, source_html, hotspots_html, comparison_html;
 
 #endif
