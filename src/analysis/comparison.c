@@ -63,7 +63,8 @@ static void put_measure(json_t *list, const struct measure *measure, sides value
         json_t *value = json_is_number(given[side])         ? json_incref((json_t *)given[side])
                         : !values[side] && measure->adds_up ? json_integer(0)
                                                             : json_null();
-        is_known &= json_is_number(document_put(item, side == BEFORE ? "before" : "after", value));
+        is_known &= json_is_number(value);
+        document_put(item, side == BEFORE ? "before" : "after", value);
     }
     double before = json_number_value(given[BEFORE]), after = json_number_value(given[AFTER]);
     document_put_real(item, "ratio", is_known ? after / before : NAN);
