@@ -42,6 +42,7 @@ int main(int, char **words) {
     cudaFuncAttributes loaded;
     check(cudaFuncGetAttributes(&loaded, matmul_tiled), "cudaFuncGetAttributes");
 
+    clock_t ticks = clock();
     auto start = std::chrono::steady_clock::now();
     if (blocks)
         smooth<<<blocks, 256>>>(in, out, size - 1);
@@ -49,12 +50,13 @@ int main(int, char **words) {
         matmul_tiled<<<dim3(side / 32, side / 32), dim3(32, 32)>>>(in, in, out, side);
     check(cudaDeviceSynchronize(), "the kernel");
     std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    double busy = (double)(clock() - ticks) / CLOCKS_PER_SEC;
 
     double sum = 0;
     for (int at = 0; at < size; at++) sum += out[at];
     rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    fprintf(stderr, "measured %f %.0f %ld\\n", taken.count(), sum, usage.ru_maxrss);
+    fprintf(stderr, "measured %f %.0f %ld %f\\n", taken.count(), sum, usage.ru_maxrss, busy);
 }
 """
 
@@ -82,6 +84,7 @@ class Reading:
     process_seconds: float
     checksum: int
     peak_kib: int = 0
+    busy_seconds: float = 0  # of all cores, during the kernel
 
 
 def timed(folder: Path, *command: object) -> tuple[subprocess.CompletedProcess[str], float]:
@@ -95,10 +98,10 @@ def timed(folder: Path, *command: object) -> tuple[subprocess.CompletedProcess[s
 def emulate_once(kernhone: Path, folder: Path, side: int, blocks: int) -> Reading:
     options = ["--format", "json", "--save", "run"]
     done, seconds = timed(folder, kernhone, "memory", *options, "--", "./program", side, blocks)
-    found = re.search(r"measured (\S+) (\S+) (\S+)", done.stderr)
+    found = re.search(r"measured (\S+) (\S+) (\S+) (\S+)", done.stderr)
     if not found or not json.loads(done.stdout)["kernels"][0]["sites"]:
         sys.exit("the emulator counted nothing")
-    return Reading(float(found[1]), seconds, int(found[2]), int(found[3]))
+    return Reading(float(found[1]), seconds, int(found[2]), int(found[3]), float(found[4]))
 
 
 def emulate(kernhone: Path, folder: Path, side: int, blocks: int = 0) -> Reading:
@@ -109,6 +112,7 @@ def emulate(kernhone: Path, folder: Path, side: int, blocks: int = 0) -> Reading
         statistics.median(reading.process_seconds for reading in readings),
         readings[0].checksum,
         statistics.median_low(reading.peak_kib for reading in readings),
+        statistics.median(reading.busy_seconds for reading in readings),
     )
 
 
@@ -147,6 +151,7 @@ def scale(kernhone: Path, folder: Path, blocks: int) -> None:
         print(f"{256 * count:12,} threads: {reading.kernel_seconds:.4f} s, {reading.peak_kib} KiB")
     print(
         f"ten times the threads: {many.kernel_seconds / few.kernel_seconds:.2f}x the time, "
+        f"{many.busy_seconds / few.busy_seconds:.2f}x the processor time, "
         f"{many.peak_kib - few.peak_kib:+} KiB at the peak"
     )
 

@@ -123,6 +123,8 @@ typedef double f64;
     ROW(F16_TO_F32, f32, u32, u32, u32, f32_from_f16(a))                                           \
     ROW(F32_TO_F16, u32, u32, u32, u32, f16_from_f32(a))                                           \
     ROW(F32_TO_BF16, u32, u32, u32, u32, bf16_from_f32(a))                                         \
+    ROW(SHORT_EXP2, f32, f32, f64, u32, short_exp2(a * b))                                         \
+    ROW(SHORT_LOG2, f32, f32, f64, u32, short_log2(a) * b)                                         \
     ROW(SHUFFLE_UP_LANE, u32, u32, u32, u32, shuffle_up_lane(lane, a, b))                          \
     ROW(SHUFFLE_DOWN_LANE, u32, u32, u32, u32, shuffle_lane(lane, lane + (a & 31), b))             \
     ROW(SHUFFLE_XOR_LANE, u32, u32, u32, u32, shuffle_lane(lane, lane ^ (a & 31), b))              \
@@ -188,6 +190,31 @@ LANE_FUNCTION u32 f16_from_f32(u32 single) {
 LANE_FUNCTION u32 bf16_from_f32(u32 single) {
     return (single & 0x7fffffff) > 0x7f800000 ? 0x7fff
                                               : (single + 0x7fff + (single >> 16 & 1)) >> 16;
+}
+
+// The commonest functions of all, to some digits more than a float has, and with no branch or
+// table.
+#define LN2 0.69314718055994531
+
+LANE_FUNCTION f64 short_exp2(f64 power) {
+    f64 bounded = power > 200 ? 200 : power < -200 ? -200 : power;
+    f64 shifted = bounded + 0x1.8p52; // its last bits are the nearest whole number
+    f64 rest = (bounded - (shifted - 0x1.8p52)) * LN2, sum = 1;
+#pragma GCC unroll 16
+    for (int term = 10; term; term--) sum = 1 + sum * (rest * (1.0 / term));
+    return sum * f64_of_bits((bits_of_f64(shifted) + 1023) << 52);
+}
+
+LANE_FUNCTION f64 short_log2(f64 value) {
+    // The value is split into a power of two and a factor that is as near to one as can be.
+    u64 biased = (bits_of_f64(value) + bits_of_f64(1) - bits_of_f64(0.70710678118654752)) >> 52;
+    f64 factor = f64_of_bits(bits_of_f64(value) - ((biased - 1023) << 52));
+    f64 ratio = (factor - 1) / (factor + 1), sum = 0;
+#pragma GCC unroll 16
+    for (int term = 15; term > 0; term -= 2) sum = 2 / LN2 / term + sum * (ratio * ratio);
+    f64 result = (f64_of_bits(bits_of_f64(0x1p52) + biased) - (0x1p52 + 1023)) + sum * ratio;
+    f64 special = value == 0 ? -__builtin_inf() : value < 0 ? __builtin_nan("") : value;
+    return (value > 0) & (value < __builtin_inf()) ? result : special;
 }
 
 // The lane that PTX's shfl reads. `control` holds a segment mask in its second byte and a clamp in

@@ -1,5 +1,8 @@
 // Floating point in every format and rounding. The 16-bit formats are computed as floats, which
 // have more than twice their digits, so that rounding twice changes nothing.
+#include <math.h>
+#include <string.h>
+
 #include "emulator/engine/decode/decoder.h"
 #include "emulator/engine/decode/math_functions.h"
 #include "emulator/engine/decode/rounding.h"
@@ -175,8 +178,36 @@ operand integer_to_float(struct decoder *decoder, operand value, unsigned bits, 
     return convert_float(decoder, value, FORMAT_F64, format, ROUND_NEAREST);
 }
 
+static operand emit_short_math(struct decoder *decoder, const char *name, enum float_format format,
+                               operand source) {
+    static const struct {
+        const char *name;
+        enum opcode opcode;
+        double factor;
+    } functions[] = {
+        {"exp2", OP_SHORT_EXP2, 1},
+        {"exp", OP_SHORT_EXP2, M_LOG2E},
+        {"exp10", OP_SHORT_EXP2, M_LN10 / M_LN2},
+        {"log2", OP_SHORT_LOG2, 1},
+        {"log", OP_SHORT_LOG2, M_LN2},
+        {"log10", OP_SHORT_LOG2, M_LN2 / M_LN10},
+    };
+    for (size_t index = 0; format != FORMAT_F64 && !is_wide(source) && index < COUNT_OF(functions);
+         index++) {
+        if (strcmp(name, functions[index].name) != 0) continue;
+        operand factor = float_literal(decoder, functions[index].factor, FORMAT_F64);
+        return narrow_to_half(
+            decoder,
+            EMIT(decoder, functions[index].opcode, widen_half(decoder, source, format), factor),
+            format);
+    }
+    return 0;
+}
+
 operand emit_math(struct decoder *decoder, const char *name, enum float_format format,
                   const operand sources[4]) {
+    operand quick = emit_short_math(decoder, name, format, sources[0]);
+    if (quick) return quick;
     struct instruction instruction = {.opcode = OP_MATH, .math = find_math_function(name)};
     if (!instruction.math) return 0;
     for (size_t index = 0; index < 4 && sources[index]; index++) {

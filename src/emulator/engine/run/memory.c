@@ -70,7 +70,8 @@ static struct tally *tally_of(const struct warp *warp, uint32_t site, enum space
 bool site_aim(struct warp *warp, uint32_t index, uint64_t address) {
     const struct access_site *site = site_at(warp, index);
     struct range range = range_around(warp, address);
-    if (!allows(range, site->access, address, site->extent)) return false;
+    if (!allows(range, site->access, address, site->extent) || warp->worker->watches_writes)
+        return false;
     struct site_state *state = &warp->sites[index];
     state->start = range.start;
     state->room = range.size - site->extent + 1;
@@ -131,6 +132,7 @@ struct short_cost shape_cost(const struct warp *warp, uint32_t site, uint64_t fi
     uint64_t addresses[MAX_LANES];
     spell_out(warp, state, first, addresses);
     struct cost cost = cost_of(warp, site, state->space, state->shape->mask, addresses);
+    state->shape->known_costs |= (uint16_t)(1u << first % COST_PERIOD / COSTS_IN_A_GROUP);
     return state->shape->costs[first % COST_PERIOD] =
                (struct short_cost){(uint16_t)cost.transactions, (uint16_t)cost.ideal};
 }
@@ -214,6 +216,16 @@ static void serve_lane(struct warp *warp, const struct instruction *instruction,
     if (site->access != ACCESS_LOAD) copy_out(warp, lane, range, address, bytes, site->extent);
 }
 
+static void serve_and_watch(struct warp *warp, const struct instruction *instruction, unsigned lane,
+                            struct range range, uint64_t address) {
+    char before[WIDEST_ACCESS], after[WIDEST_ACCESS];
+    size_t size = site_at(warp, instruction->immediate)->extent;
+    copy_in(warp, lane, range, address, before, size);
+    serve_lane(warp, instruction, lane, range, address);
+    copy_in(warp, lane, range, address, after, size);
+    if (memcmp(before, after, size) != 0) warp->worker->watches_writes = false;
+}
+
 const struct instruction *access_by_lane(struct warp *warp, const struct instruction *instruction) {
     const struct access_site *site = site_at(warp, instruction->immediate);
     uint64_t addresses[MAX_LANES] = {0}, lanes_in[SPACE_COUNT] = {0};
@@ -226,7 +238,10 @@ const struct instruction *access_by_lane(struct warp *warp, const struct instruc
         if (!allows(range, site->access, address, site->extent) || address % site->alignment)
             return fault_at_address(warp, instruction, (unsigned)lane, site->access, address,
                                     site->extent);
-        serve_lane(warp, instruction, (unsigned)lane, range, address);
+        if (warp->worker->watches_writes)
+            serve_and_watch(warp, instruction, (unsigned)lane, range, address);
+        else
+            serve_lane(warp, instruction, (unsigned)lane, range, address);
         addresses[lane] = model_address(range.space, address);
         lanes_in[range.space] |= (uint64_t)1 << lane;
     }

@@ -9,7 +9,7 @@
 #include "emulator/engine/run/warp.h"
 #include "run/records.h"
 
-enum { SHAPE_COUNT = 512, COST_PERIOD = 256 };
+enum { SHAPE_BITS = 11, SHAPE_COUNT = 1 << SHAPE_BITS, COST_PERIOD = 256, COSTS_IN_A_GROUP = 16 };
 
 // A chunk is as many lanes as the CPU's vectors have words.
 enum shape_form {
@@ -33,6 +33,8 @@ struct shape {
     int32_t lowest, highest;
     uint32_t any_bits; // set in some distance
     enum shape_form form;
+    uint16_t known_costs; // a bit for each group of costs that has some
+    bool may_have_chunks; // which is looked into only for a shape that seems to last
     // Of the last two forms: the distance at which each vector starts, and the words it needs.
     int32_t chunk_starts[MOST_CHUNKS];
     uint16_t chunk_words[MOST_CHUNKS];
@@ -50,12 +52,12 @@ struct tally {
 struct site_state {
     _Alignas(64) struct shape *shape;
     uint64_t start, room; // a lane may be at a generic address from start to below start + room
-    struct tally *tally; // NULL if the request is not counted
-    uint64_t to_host;    // added to an address; in shared memory, the block's base is too
+    struct tally *tally;  // NULL if the request is not counted
+    uint64_t to_host;     // added to an address; in shared memory, the block's base is too
     uint32_t kind;
     uint32_t last_first; // the low half of the first address, to guess the next from
-    bool observed; // each request goes to recording_observe
-    bool is_plain; // neither that, nor in local memory
+    bool observed;       // each request goes to recording_observe
+    bool is_plain;       // neither that, nor in local memory
     uint8_t space, bytes, part_bytes, alignment;
     uint8_t window; // of a narrow address, in units of SHARED_WINDOW
     uint8_t misses; // how many shapes in a row were new

@@ -96,6 +96,7 @@ static const struct instruction *step_local_address(struct warp *warp,
 static const struct instruction *step_clock(struct warp *warp,
                                             const struct instruction *instruction) {
     warp->worker->clock += 1000;
+    warp->worker->watches_writes = false;
     EACH_LANE (lane, warp->mask)
         write_lane(warp, instruction->operands[0], lane, warp->worker->clock);
     return instruction + 1;

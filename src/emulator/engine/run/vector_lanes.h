@@ -19,6 +19,12 @@
 #define ALL_CHUNKS(lane, width)                                                                    \
     _Pragma("GCC unroll 16") for (u32 lane = 0; lane < LANES; lane += (width)) // NOLINT(bugprone-*)
 
+#if LANES == 64
+typedef u64 lane_set;
+#else
+typedef u32 lane_set;
+#endif
+
 #if defined(__AVX512F__)
 
 #define LOAD(address) _mm512_load_si512(address)
@@ -68,9 +74,12 @@ LANE_FUNCTION void blend_wide(u64 *to, const u64 *from, u64 mask) {
 #define CHUNK 16
 
 // Loads the chosen words of the vector at `start`, and gives each lane the one at its distance.
-LANE_FUNCTION void load_near(u32 *to, const char *host, s32 start, u32 words, const s32 *distances) {
-    __m512i places = _mm512_srli_epi32(_mm512_sub_epi32(LOAD(distances), _mm512_set1_epi32(start)), 2);
-    _mm512_store_si512(to, _mm512_permutexvar_epi32(places, _mm512_maskz_loadu_epi32((__mmask16)words, host + start)));
+LANE_FUNCTION void load_near(u32 *to, const char *host, s32 start, u32 words,
+                             const s32 *distances) {
+    __m512i places =
+        _mm512_srli_epi32(_mm512_sub_epi32(LOAD(distances), _mm512_set1_epi32(start)), 2);
+    _mm512_store_si512(to, _mm512_permutexvar_epi32(
+                               places, _mm512_maskz_loadu_epi32((__mmask16)words, host + start)));
 }
 
 LANE_FUNCTION void store_row(char *host, u32 words, const u32 *from) {
@@ -127,8 +136,10 @@ LANE_FUNCTION void blend_narrow(u32 *to, const u32 *from, u64 mask) {
 
 #define CHUNK 8
 
-LANE_FUNCTION void load_near(u32 *to, const char *host, s32 start, u32 words, const s32 *distances) {
-    __m256i places = _mm256_srli_epi32(_mm256_sub_epi32(LOAD(distances), _mm256_set1_epi32(start)), 2);
+LANE_FUNCTION void load_near(u32 *to, const char *host, s32 start, u32 words,
+                             const s32 *distances) {
+    __m256i places =
+        _mm256_srli_epi32(_mm256_sub_epi32(LOAD(distances), _mm256_set1_epi32(start)), 2);
     __m256i loaded = _mm256_maskload_epi32((const int *)(host + start), spread(words));
     _mm256_store_si256((void *)to, _mm256_permutevar8x32_epi32(loaded, places));
 }
@@ -174,6 +185,22 @@ LANE_FUNCTION void blend_wide(u64 *to, const u64 *from, u64 mask) {
 }
 
 #endif
+
+// Gives each lane the value of its source lane.
+LANE_FUNCTION void permute(u32 *to, const u32 *from, const u32 *sources) {
+#ifdef __AVX512F__
+    ALL_CHUNKS (lane, 16) {
+        __m512i source = LOAD(sources + lane);
+        __m512i low = _mm512_permutex2var_epi32(LOAD(from), source, LOAD(from + 16));
+        __m512i high =
+            _mm512_permutex2var_epi32(LOAD(from + LANES - 32), source, LOAD(from + LANES - 16));
+        __mmask16 is_high = _mm512_test_epi32_mask(source, _mm512_set1_epi32(LANES - 32));
+        _mm512_store_si512(to + lane, _mm512_mask_mov_epi32(low, is_high, high));
+    }
+#else
+    ALL_LANES (lane) to[lane] = from[sources[lane] % LANES];
+#endif
+}
 
 // A step writes all lanes of a result. If some must keep their values, it writes to scratch memory,
 // and then commits the active ones.

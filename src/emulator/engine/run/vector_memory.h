@@ -31,14 +31,16 @@ LANE_FUNCTION void describe_shape(struct shape *shape, const s32 *distances, u64
     shape->highest = highest;
     shape->any_bits = any_bits;
     shape->form = !any_bits ? FORM_UNIFORM : out_of_step ? FORM_SCATTERED : FORM_CONSECUTIVE;
-    ALL_LANES (lane)
-        for (u32 row = 0; row < COST_PERIOD; row += LANES)
-            shape->costs[row + lane] = (struct short_cost){0, 0};
+    shape->may_have_chunks = shape->form == FORM_SCATTERED && bytes == 4 && any_bits % 4 == 0;
+    EACH_LANE (group, shape->known_costs)
+        memset(shape->costs + group * COSTS_IN_A_GROUP, 0, COSTS_IN_A_GROUP * sizeof *shape->costs);
+    shape->known_costs = 0;
 }
 
 #ifdef CHUNK
 // Rows of a two-dimensional block, and lanes with gaps between them, can still move as vectors.
 LANE_FUNCTION void describe_chunks(struct shape *shape) {
+    shape->may_have_chunks = false;
     bool in_rows = true;
     for (u32 chunk = 0; chunk < LANES / CHUNK; chunk++) {
         const s32 *distances = shape->distances + chunk * CHUNK;
@@ -88,16 +90,16 @@ OUT_OF_LINE bool find_shape(struct warp *warp, struct site_state *state, operand
     u32 sum = 0;
     ALL_LANES (lane) sum += (u32)distances[lane] * ((lane * 0x9e3779b1u) ^ 0x85ebca6bu);
     u64 hash = ((u64)state->kind << 32 ^ sum) * 0x9e3779b97f4a7c15u + mask * 0xc2b2ae3d27d4eb4fu;
-    struct shape *shape = state->shape = &shapes[(hash ^ hash >> 27) * 0x9e3779b97f4a7c15u >> 55];
-    _Static_assert(SHAPE_COUNT == 1 << (64 - 55), "the hash must cover the table");
+    struct shape *shape = state->shape =
+        &shapes[(hash ^ hash >> 27) * 0x9e3779b97f4a7c15u >> (64 - SHAPE_BITS)];
+
     bool known = shape->mask == mask && shape->kind == state->kind &&
                  !(narrow_strays((u32 *)distances, 0, shape->distances) & mask);
     // A shape that is new to the table may yet be common; one that pushes another out is suspect.
     state->misses = known ? 0 : state->misses + (shape->mask != 0);
-    if (known) return true;
-    describe_shape(shape, distances, mask, state);
+    if (!known) describe_shape(shape, distances, mask, state);
 #ifdef CHUNK
-    if (shape->form == FORM_SCATTERED && state->bytes == 4 && shape->any_bits % 4 == 0) describe_chunks(shape);
+    if (shape->may_have_chunks && state->misses <= 1) describe_chunks(shape);
 #endif
     return true;
 }
@@ -127,7 +129,8 @@ LANE_FUNCTION bool repeats_shape(const struct warp *warp, const struct instructi
         strays = wide_strays(addresses, addresses[first_lane(mask)], shape->distances);
     } else {
         const u32 *addresses = register_at(warp, address);
-        *first = state->window * SHARED_WINDOW + (u32)(addresses[first_lane(mask)] + instruction->displacement);
+        *first = state->window * SHARED_WINDOW +
+                 (u32)(addresses[first_lane(mask)] + instruction->displacement);
         strays = narrow_strays(addresses, addresses[first_lane(mask)], shape->distances);
     }
     return !((strays & mask) | (shape->mask ^ mask) | (shape->kind ^ state->kind));
@@ -185,7 +188,11 @@ LANE_FUNCTION char *host_address(const struct warp *warp, const struct site_stat
 // Moving the data ----------------------------------------------------------------------------
 
 // Compilers gather into vectors element by element, which is slower than plain loads and stores.
-#define KEEP_SCALAR(value) __extension__({ __asm__("" : "+r"(value)); value; })
+#define KEEP_SCALAR(value)                                                                         \
+    __extension__({                                                                                \
+        __asm__("" : "+r"(value));                                                                 \
+        value;                                                                                     \
+    })
 
 // Lanes outside the mask have the first lane's address, so it is safe to load for them too.
 #define DEFINE_MOVES(name, stored, held)                                                           \
@@ -201,10 +208,10 @@ LANE_FUNCTION char *host_address(const struct warp *warp, const struct site_stat
         } else if (shape->form == FORM_CONSECUTIVE && only_part) {                                 \
             ALL_LANES (lane) values[lane] = ((const loose_##name *)host)[lane];                    \
         } else {                                                                                   \
-            ALL_CHUNKS (lane, 1) {  \
- held value = *(const loose_##name *)(host + shape->distances[lane]); \
- values[lane] = KEEP_SCALAR(value); \
- }             \
+            ALL_CHUNKS (lane, 1) {                                                                 \
+                held value = *(const loose_##name *)(host + shape->distances[lane]);               \
+                values[lane] = KEEP_SCALAR(value);                                                 \
+            }                                                                                      \
         }                                                                                          \
         if (!whole) commit(warp, result, sizeof(held) == 8);                                       \
     }                                                                                              \
@@ -214,6 +221,8 @@ LANE_FUNCTION char *host_address(const struct warp *warp, const struct site_stat
         const held *values = register_at(warp, source);                                            \
         if (shape->form == FORM_CONSECUTIVE && only_part) {                                        \
             ALL_LANES (lane) ((loose_##name *)host)[lane] = (stored)values[lane];                  \
+        } else if (shape->form == FORM_UNIFORM) {                                                  \
+            *(loose_##name *)host = (stored)values[63 - __builtin_clzll(shape->mask)];             \
         } else {                                                                                   \
             EACH_LANE (lane, shape->mask)                                                          \
                 *(loose_##name *)(host + shape->distances[lane]) = (stored)values[lane];           \
@@ -277,11 +286,35 @@ LANE_FUNCTION void move_local_part(struct warp *warp, operand data, const struct
     }
 }
 
+// Consecutive vectors of words, such as float4, are a transposition that compilers vectorise.
+LANE_FUNCTION void move_vectors(const struct warp *warp, const operand *data, u32 count, char *host,
+                                bool loads) {
+    u32 *parts[4];
+    for (u32 part = 0; part < count; part++) parts[part] = register_at(warp, data[part]);
+    ALL_LANES (lane) {
+        for (size_t part = 0; part < count; part++) {
+            loose_word *word = (loose_word *)host + (size_t)lane * count + part;
+            if (loads)
+                parts[part][lane] = *word;
+            else
+                *word = parts[part][lane];
+        }
+    }
+}
+
 LANE_FUNCTION const struct instruction *
 move_parts(struct warp *warp, const struct instruction *instruction, u64 first, bool loads) {
     if (!first) return access_by_lane(warp, instruction);
     const struct site_state *state = &warp->sites[instruction->immediate];
     const operand *data = instruction->operands + 1;
+    if (state->part_bytes == 4 && state->bytes % 8 == 0 && state->shape->form == FORM_CONSECUTIVE &&
+        state->space != SPACE_LOCAL) {
+        if (state->bytes == 8)
+            move_vectors(warp, data, 2, host_address(warp, state, first), loads);
+        else
+            move_vectors(warp, data, 4, host_address(warp, state, first), loads);
+        CONTINUE_AT(instruction + 1);
+    }
     for (u32 offset = 0; offset < state->bytes; offset += state->part_bytes, data++) {
         if (state->space == SPACE_LOCAL)
             move_local_part(warp, *data, state, (u32)first + offset, loads);
@@ -322,12 +355,14 @@ STEP(step_access) {
 // to foresee.
 LANE_FUNCTION void fetch_ahead(struct site_state *state, u64 first) {
     if (state->space != SPACE_GLOBAL) return;
-    const char *ahead = (const char *)(first + (u64)(4 * (s64)(s32)((u32)first - state->last_first)));
+    const char *ahead =
+        (const char *)(first + (u64)(4 * (s64)(s32)((u32)first - state->last_first)));
     state->last_first = (u32)first;
     ALL_CHUNKS (lane, 16) __builtin_prefetch(ahead + 4 * lane);
 }
 
-OUT_OF_LINE const struct instruction *gather_words(struct warp *warp, const struct instruction *instruction,
+OUT_OF_LINE const struct instruction *gather_words(struct warp *warp,
+                                                   const struct instruction *instruction,
                                                    const struct shape *shape, const char *host) {
     load_word(warp, instruction->operands[1], shape, host, true);
     CONTINUE_AT(instruction + 1);
@@ -350,7 +385,8 @@ STEP(step_load_word) {
 #ifdef CHUNK
     } else if (shape->form != FORM_SCATTERED) {
         ALL_CHUNKS (lane, CHUNK)
-            load_near(values + lane, host, shape->chunk_starts[lane / CHUNK], shape->chunk_words[lane / CHUNK], shape->distances + lane);
+            load_near(values + lane, host, shape->chunk_starts[lane / CHUNK],
+                      shape->chunk_words[lane / CHUNK], shape->distances + lane);
 #endif
     } else {
         return gather_words(warp, instruction, shape, host);
@@ -370,7 +406,8 @@ STEP(step_store_word) {
     if (shape->form == FORM_ROWS) {
         const u32 *values = register_at(warp, instruction->operands[1]);
         ALL_CHUNKS (lane, CHUNK)
-            store_row(host + shape->chunk_starts[lane / CHUNK], shape->chunk_words[lane / CHUNK], values + lane);
+            store_row(host + shape->chunk_starts[lane / CHUNK], shape->chunk_words[lane / CHUNK],
+                      values + lane);
         CONTINUE_AT(instruction + 1);
     }
 #endif

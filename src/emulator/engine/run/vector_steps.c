@@ -76,26 +76,34 @@ STEP(step_repeat) {
     return UNLIKELY(--warp->stamina == 0) ? warp_pause(warp, next, PATH_READY, PAUSE_TIRED) : next;
 }
 
-// Shuffles and votes of a whole warp ---------------------------------------------------------
+// Shuffles and votes of the running lanes -------------------------------------------------------
 
-STEP(step_whole_collective) {
+// Whether each running lane names just those, or none.
+LANE_FUNCTION bool needs_no_meeting(const struct warp *warp, const u32 *members) {
+    static const _Alignas(REGISTER_ALIGNMENT) s32 no_distances[LANES];
+    u32 named = members[first_lane(warp->mask)];
+    return (!named || (named & warp->live) == warp->mask) &&
+           !(narrow_strays(members, named, no_distances) & warp->mask);
+}
+
+STEP(step_simple_collective) {
     const operand *operands = instruction->operands;
-    const u32 *members = register_at(warp, operands[1]), *values = register_at(warp, operands[2]);
-    u64 mask = warp->mask;
-    u32 unlike = 0;
-    ALL_LANES (lane) unlike |= members[lane] ^ members[0];
-    bool plain = mask == UINT64_MAX >> (64 - LANES) && !unlike &&
-                 (members[0] == 0 || members[0] == UINT32_MAX) && !is_wide(operands[2]);
-    if (plain && instruction->immediate == COLLECTIVE_GATHER) {
-        const u32 *sources = register_at(warp, operands[3]);
-        u32 *results = register_at(warp, operands[0]);
-        ALL_LANES (lane) results[lane] = values[sources[lane] % LANES];
-    } else if (plain && instruction->immediate == COLLECTIVE_BALLOT) {
-        u64 ballot = nonzero_lanes(values);
-        ALL_LANES (lane) write_lane(warp, operands[0], lane, ballot);
+    if (is_wide(operands[2]) || !needs_no_meeting(warp, register_at(warp, operands[1])))
+        return step_collective(warp, instruction);
+    const u32 *values = register_at(warp, operands[2]);
+    bool whole = is_whole(warp);
+    void *results = result_at(warp, operands[0], whole);
+    if (instruction->immediate == COLLECTIVE_GATHER) {
+        _Alignas(REGISTER_ALIGNMENT) u32 offered[LANES] = {0};
+        blend_narrow(offered, values, warp->mask);
+        permute(results, offered, register_at(warp, operands[3]));
+    } else if (instruction->immediate == COLLECTIVE_BALLOT) {
+        u64 ballot = nonzero_lanes(values) & warp->mask;
+        ALL_LANES (lane) ((lane_set *)results)[lane] = (lane_set)ballot;
     } else {
         return step_collective(warp, instruction);
     }
+    if (!whole) commit(warp, operands[0], is_wide(operands[0]));
     CONTINUE_AT(instruction + 1);
 }
 
@@ -107,7 +115,7 @@ step_function *const STEPS[OPCODE_COUNT] = {[OP_LOAD_WORD] = step_load_word,
                                             [OP_JUMP] = step_jump,
                                             [OP_BRANCH] = step_branch,
                                             [OP_REPEAT] = step_repeat,
-                                            [OP_COLLECTIVE] = step_whole_collective,
+                                            [OP_COLLECTIVE] = step_simple_collective,
 #define ROW(name, ...) [OP_##name] = step_##name,
                                             LANEWISE_OPERATIONS(ROW)
 #undef ROW

@@ -70,20 +70,30 @@ static bool is_recent(struct recent *recent, uint64_t hash) {
     return false;
 }
 
-static uint64_t hash_register(const struct warp *warp, operand it, uint64_t hash) {
+static uint64_t hash_lanes(uint64_t hash, uint64_t lanes, const void *values, bool wide) {
     uint64_t sum = 0;
-    EACH_LANE (lane, warp->mask) sum += mix(lane, read_lane(warp, it, lane) * 0xc2b2ae3d27d4eb4fu);
+    EACH_LANE (lane, lanes) {
+        uint64_t value = wide ? ((const uint64_t *)values)[lane] : ((const uint32_t *)values)[lane];
+        sum += mix(lane, value * 0xc2b2ae3d27d4eb4fu);
+    }
     return mix(hash, sum);
 }
 
-static uint64_t hash_frame(const struct warp *warp, const struct instruction *instruction) {
-    const struct function *function = warp->frame->function;
+static uint64_t hash_register(const struct warp *warp, operand it, uint64_t hash) {
+    return hash_lanes(hash, warp->mask, register_at(warp, it), is_wide(it));
+}
+
+static uint64_t hash_frames(const struct warp *warp, const struct instruction *instruction) {
     uint64_t hash = mix((uintptr_t)instruction, warp->mask);
-    size_t offset = 0;
-    for (uint32_t index = 0; index < function->narrow_count + function->wide_count; index++) {
-        bool wide = index >= function->narrow_count;
-        hash = hash_register(warp, make_operand(AREA_FRAME, offset, wide), hash);
-        offset += warp->lanes * (wide ? sizeof(uint64_t) : sizeof(uint32_t));
+    for (const struct frame *frame = warp->frame; frame; frame = frame->caller) {
+        const struct function *function = frame->function;
+        const char *values = frame->registers;
+        hash = mix(hash, (uintptr_t)frame->call);
+        for (uint32_t index = 0; index < function->narrow_count + function->wide_count; index++) {
+            bool wide = index >= function->narrow_count;
+            hash = hash_lanes(hash, warp->mask, values, wide);
+            values += warp->lanes * (wide ? sizeof(uint64_t) : sizeof(uint32_t));
+        }
     }
     return hash;
 }
@@ -128,7 +138,7 @@ const struct instruction *step_poll(struct warp *warp, const struct instruction 
     bool looks = repeats <= FEW_REPEATS || warp->was_stuck ? repeats % POLLS_BETWEEN_LOOKS == 0
                                                            : repeats % FEW_REPEATS == 0;
     if (!looks) return instruction + 1;
-    warp->was_stuck = is_recent(&warp->states, hash_frame(warp, instruction));
+    warp->was_stuck = is_recent(&warp->states, hash_frames(warp, instruction));
     if (warp->was_stuck) {
         warp->worker->may_wait_for_host |= polls_host_memory(warp, instruction);
         return give_way(warp, instruction + 1, PAUSE_STUCK);

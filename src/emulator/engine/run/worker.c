@@ -12,7 +12,8 @@ enum {
     CLAIMS_FOR_EACH_THREAD = 64,
     LARGEST_CLAIM = 256,
     SECONDS_TO_WAIT_FOR_HOST = 10,
-    STUCK_TURNS_OF_A_DEADLOCK = 3, // for each resident block
+    STUCK_TURNS_TO_SUSPECT = 3, // these two are for each resident block
+    STUCK_TURNS_TO_WATCH = 16,
 };
 
 static struct worker *worker_new(void) {
@@ -159,18 +160,39 @@ static void report_deadlock(const struct residents *residents) {
     block_report_deadlock(lowest);
 }
 
-// False once it is plain that no other thread of the program will free the kernel.
-static bool wait_for_host(const struct worker *worker, uint64_t *since) {
-    if (!worker->may_wait_for_host) return false;
-    if (!*since) *since = nanoseconds();
+struct suspicion {
+    uint64_t stuck_turns;
+    uint64_t since; // when the wait for the host began, or 0
+};
+
+// Registers that repeat do not prove a deadlock, since a loop may keep its count in memory. So the
+// suspect blocks run on for a while with their writes watched. And what the host can write, another
+// thread of the program may yet change.
+static bool is_deadlock(struct worker *worker, struct suspicion *suspicion,
+                        enum block_outcome outcome, uint64_t resident_count) {
+    uint64_t watch_from = STUCK_TURNS_TO_SUSPECT * resident_count;
+    if (outcome != BLOCK_STUCK ||
+        (suspicion->stuck_turns > watch_from && !worker->watches_writes)) {
+        *suspicion = (struct suspicion){0};
+        worker->watches_writes = false;
+        return false;
+    }
+    if (suspicion->stuck_turns++ == watch_from) {
+        worker->watches_writes = true;
+        sites_forget(worker);
+    }
+    if (suspicion->stuck_turns <= watch_from + STUCK_TURNS_TO_WATCH * resident_count) return false;
+    if (!worker->may_wait_for_host) return true;
+    if (!suspicion->since) suspicion->since = nanoseconds();
     nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
-    return (nanoseconds() - *since) / 1000000000 < SECONDS_TO_WAIT_FOR_HOST;
+    return (nanoseconds() - suspicion->since) / 1000000000 >= SECONDS_TO_WAIT_FOR_HOST;
 }
 
 // A block runs to its end unless it waits. Only then does the next start beside it.
 static void run_blocks(struct worker *worker) {
     struct residents residents = {.end = &residents.first};
-    uint64_t stuck_turns = 0, stuck_since = 0, number;
+    struct suspicion suspicion = {0};
+    uint64_t number;
     for (bool wants_another = true;;) {
         struct block *block;
         if (wants_another && residents.count < worker->grid->most_resident &&
@@ -181,7 +203,6 @@ static void run_blocks(struct worker *worker) {
         enum block_outcome outcome = block ? block_run(worker, block) : BLOCK_STOPPED;
         if (outcome == BLOCK_STOPPED) return;
 
-        stuck_turns = outcome == BLOCK_STUCK ? stuck_turns + 1 : 0;
         if (outcome == BLOCK_FINISHED) {
             memset(block->barriers, 0, block->busy_barriers ? sizeof block->barriers : 0);
             block->busy_barriers = 0;
@@ -192,9 +213,7 @@ static void run_blocks(struct worker *worker) {
         }
         wants_another = outcome != BLOCK_FINISHED || !residents.count;
         if (residents.at_grid_barrier == worker->grid->block_count) release_grid(&residents);
-        if (!stuck_turns) stuck_since = 0;
-        if (stuck_turns > STUCK_TURNS_OF_A_DEADLOCK * residents.count &&
-            !wait_for_host(worker, &stuck_since)) {
+        if (is_deadlock(worker, &suspicion, outcome, residents.count)) {
             report_deadlock(&residents);
             return;
         }

@@ -75,6 +75,7 @@ struct worker {
     ARRAY(struct warp *) warps;
     uint64_t next_block, end_block; // those that it has claimed
     uint64_t clock;
+    bool watches_writes; // while a deadlock is suspected; a change to memory or the clock clears it
     bool may_wait_for_host; // a warp is stuck on memory that the program can write meanwhile
     struct text output;
     ARRAY(struct printing) printings;

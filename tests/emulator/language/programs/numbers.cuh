@@ -62,6 +62,12 @@ CASE(math_library) {
     FUNCTION(lgamma, 3, 50, x);
     FUNCTION(fmod, -99, 99, x, 7);
     FUNCTION(round, -9, 9, x);
+    FUNCTION(log10, 0.5, 2, x);
+    FUNCTION(exp2, -20, 120, x);
+    GIVES(exp2f(t - 149.0f) == ldexpf(1, t - 149) && log2f(ldexpf(1, t - 149)) == t - 149.0f, true);
+    GIVES(isnan(logf(-1.0f - t)) && isinf(logf(t / 300)) && isinf(expf(89 + t)) &&
+              !expf(-105.0f - t * t),
+          true);
     NEAR(double, 4e-15, 1, 99, rsqrt(x), 1 / sqrtl(x));
     NEAR(double, 4e-15, -9, 9, sinpi(x), sinl(M_PIl * x));
     NEAR(double, 4e-15, -5, 5, normcdf(x), erfcl(-x * M_SQRT1_2l) / 2);

@@ -148,6 +148,28 @@ CASE(waiting_for_later_blocks) {
     for (unsigned count : fetch_all(tries, 8)) EQUAL(count > 0, true);
 }
 
+static APART __device__ int look_at(volatile int *flag) {
+    return *flag;
+}
+
+static APART __device__ bool may_try_again(int *tries) {
+    return ++*tries < 5000;
+}
+
+// These look like spins that never end, but each counts its tries somewhere out of sight.
+static __device__ int give_up_waiting(volatile int *flag, int *tries, int limit) {
+    int count = 0;
+    while (!look_at(flag) && count < limit) count++;
+    while (!*flag && may_try_again(tries)) {
+    }
+    return count + *tries;
+}
+
+CASE(waiting_with_a_limit) {
+    int *numbers = allocate<int>(THREADS + 1);
+    GIVES(give_up_waiting(numbers + THREADS, numbers + t, 3000 + t), 8000 + t);
+}
+
 namespace groups = cooperative_groups;
 
 static __device__ int sum_over_tile(int value) {
