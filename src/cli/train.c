@@ -6,7 +6,10 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 
-#define SUBJECTS(ROW) ROW(vocabulary, "the vectors of opcodes, types and operands, for embed")
+#define SUBJECTS(ROW)                                                                              \
+    ROW(vocabulary, "the vectors of opcodes, types and operands, for embed")                       \
+    ROW(phases, "the policy that orders passes, for cc and opt")                                   \
+    ROW(evaluate, "judge such a policy, beside random search")
 
 #define DECLARE(subject, summary) extern const struct command command_train_##subject;
 #define POINT_TO(subject, summary) &command_train_##subject,
@@ -43,7 +46,7 @@ static int run(struct arguments *arguments, struct error *error) {
 
 const struct command command_train = {
     .name = "train",
-    .summary = "Train a vocabulary on your own code",
+    .summary = "Train a vocabulary or a policy on your own code",
     .usage = "SUBJECT [options] ...\nSUBJECT --help",
     .operands = OPERANDS_RAW,
     .options = {descriptions},
