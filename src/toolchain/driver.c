@@ -92,7 +92,10 @@ static void add_cuda_flags(const struct driver *driver, struct words *command) {
 
 static void add_hip_flags(const struct driver *driver, struct words *command) {
     struct arena *arena = driver->arena;
-    words_add(command, arena_format(arena, "--rocm-path=%s", driver->kit.root));
+    // A folder of headers alone has no file that tells clang the release, without which it leaves
+    // out the device's math functions.
+    WORDS_ADD(command, arena_format(arena, "--rocm-path=%s", driver->kit.root),
+              arena_format(arena, "--hip-version=%d.%d.0", driver->kit.major, driver->kit.minor));
     // Headers before ROCm 7 take warpSize from a macro that clang no longer defines.
     unsigned wave_size = arch_find(driver->invocation->arch_name)->rules.wave_size;
     if (driver->kit.major < 7)

@@ -156,3 +156,11 @@ def test_a_program_linked_against_the_vendors_runtime(tmp_path):
     run(tmp_path, "g++", "a.o", "-lamdhip64")
     emulator = str(PREFIX / "lib/kernhone/emulator")
     assert run(tmp_path, "./a.out", status=42, LD_LIBRARY_PATH=emulator).stderr == ""
+
+
+def test_hip_needs_only_a_folder_of_headers(tmp_path):
+    kernel = "__global__ void kernel(float *it) { *it = fmaxf(*it, 1); }\n"
+    save(tmp_path, {"a.hip": f"#include <hip/hip_runtime.h>\n{kernel}"})
+    shutil.copytree("/usr/include/hip", tmp_path / "rocm/include/hip")
+    run(tmp_path, *CC, "-MD", "-c", "a.hip", ROCM_PATH="rocm")
+    assert f"{tmp_path}/rocm/include/hip/hip_runtime.h" in (tmp_path / "a.d").read_text()
