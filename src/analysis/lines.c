@@ -39,6 +39,7 @@ struct analysis {
     const char *reasons[MOST_REASONS];
     size_t reason_count;
     struct entry_sums *entries;
+    bool lacks_cycles; // the samples' period is unknown, so they stand in for the cycles
 };
 
 typedef ARRAY(struct sums *) sums_list;
@@ -101,9 +102,10 @@ static void add_launch(struct analysis *analysis, const struct run_launch *launc
         "SELECT instruction, reason, samples, cycles FROM stalls WHERE process = ? AND launch = ?",
         "ii", launch->process, launch->number);
     for (struct sums *sums; rows_next(row) && (sums = sums_of_row(analysis, entry, row));) {
-        sums->by_reason[reason_number(analysis, row, 1)] += row_count(row, 3);
+        uint64_t weight = row_count(row, analysis->lacks_cycles ? 2 : 3);
+        sums->by_reason[reason_number(analysis, row, 1)] += weight;
         sums->samples += row_count(row, 2);
-        sums->cycles += row_count(row, 3);
+        sums->cycles += weight;
         entry->is_sampled = true;
     }
     row = run_query(
@@ -157,10 +159,11 @@ static void put_count_if(json_t *item, const char *key, bool known, uint64_t cou
 
 static void put_sums(const struct analysis *analysis, const struct entry_sums *entry, json_t *item,
                      const struct sums *sums, uint64_t all_cycles) {
-    put_count_if(item, "cycles", entry->is_sampled, sums->cycles);
+    bool has_cycles = entry->is_sampled && !analysis->lacks_cycles;
+    put_count_if(item, "cycles", has_cycles, sums->cycles);
     document_put_real(item, "percent",
                       all_cycles ? 100 * (double)sums->cycles / (double)all_cycles : NAN);
-    put_count_if(item, "stall_cycles", entry->is_sampled, sums->cycles - sums->by_reason[ISSUED]);
+    put_count_if(item, "stall_cycles", has_cycles, sums->cycles - sums->by_reason[ISSUED]);
     put_count_if(item, "samples", sums->samples || (entry->is_sampled && !sums->cycles),
                  sums->samples);
     put_count_if(item, "executions", entry->is_counted, sums->executions);
@@ -198,14 +201,15 @@ static void find_stalls(struct analysis *analysis, json_t *findings, const sums_
         const struct stall_reason *reason = stall_reason_find(analysis->reasons[worst]);
         if (!reason->advice) continue;
         json_t *finding = document_append(
-            findings, finding_format(&(struct finding){.kind = "stall",
-                                                       .cost = json_integer(
-                                                           (json_int_t)sums->by_reason[worst]),
-                                                       .unit = "cycles",
-                                                       .advice = reason->advice},
-                                     "%.0f%% of the kernel's cycles wait here for %s (%s)",
-                                     100 * (double)sums->by_reason[worst] / (double)all_cycles,
-                                     reason->meaning, analysis->reasons[worst]));
+            findings,
+            finding_format(
+                &(struct finding){.kind = "stall",
+                                  .cost = json_integer((json_int_t)sums->by_reason[worst]),
+                                  .unit = analysis->lacks_cycles ? "samples" : "cycles",
+                                  .advice = reason->advice},
+                "%.0f%% of the kernel's cycles wait here for %s (%s)",
+                100 * (double)sums->by_reason[worst] / (double)all_cycles, reason->meaning,
+                analysis->reasons[worst]));
         put_place(analysis, finding, sums->instruction, are_lines);
         document_put_text(finding, "reason", analysis->reasons[worst]);
     }
@@ -220,10 +224,13 @@ static void put_list(struct analysis *analysis, const struct entry_sums *entry, 
     }
 }
 
-static const char *why_unknown(const struct entry *entry, const struct entry_sums *sums) {
+static const char *why_unknown(const struct analysis *analysis, const struct entry *entry,
+                               const struct entry_sums *sums) {
     if (entry->kernel->origin && strcmp(entry->kernel->origin, "emulated") == 0)
         return "the emulator has no cycles; `kernhone blocks` counts what runs";
-    return !sums->is_sampled   ? "it ended before a sample was taken"
+    return !sums->is_sampled ? "it ended before a sample was taken"
+           : analysis->lacks_cycles
+               ? "the samples' period is unknown, so shares and stalls count samples"
            : !sums->is_counted ? "executions were not counted in this run"
                                : NULL;
 }
@@ -247,7 +254,7 @@ static void rank_entry(struct analysis *analysis, struct ranking *ranking,
     sums_list lines = sorted(analysis, &by_line);
     json_t *item = entry_describe(analysis->selection, entry), *findings = json_array();
     put_sums(analysis, own, item, &total, own->is_sampled ? run_cycles : 0);
-    document_put_text(item, "reason", why_unknown(entry, own));
+    document_put_text(item, "reason", why_unknown(analysis, entry, own));
     put_list(analysis, own, document_put(item, "lines", json_array()), &lines, true, total.cycles);
     put_list(analysis, own, document_put(item, "instructions", json_array()), &instructions, false,
              total.cycles);
@@ -272,13 +279,15 @@ json_t *analyse_lines(const struct selection *selection) {
         run_mark_out_of_memory(selection->run);
         return document;
     }
+    analysis.lacks_cycles =
+        !rows_next(run_query(selection->run, "SELECT 1 FROM stalls WHERE cycles IS NOT NULL", ""));
     for (struct run_launch launch = {0}; selection_next_launch(selection, &launch);)
         add_launch(&analysis, &launch);
     uint64_t cycles = 0;
     for (size_t at = 0; at < selection->entries.count; at++)
         MAP_EACH (item, &analysis.entries[at].instructions)
             cycles += ((struct sums *)item->value)->cycles;
-    document_put_position(document, "cycles", cycles);
+    document_put_position(document, "cycles", analysis.lacks_cycles ? 0 : cycles);
     struct ranking ranking = {0};
     ARRAY_EACH (entry, &selection->entries) rank_entry(&analysis, &ranking, *entry, cycles);
     ranking_finish(&ranking, selection, document);

@@ -49,6 +49,11 @@ static const struct stall_reason reasons[] = {
     {"alu_dependency", "an earlier result", FOR_LATENCY},
     {"arbiter_not_win", "its turn", NULL},
     {"arbiter_win_ex_stall", "a busy unit", FOR_PIPE},
+    {"sleep_wait", "a sleep to end", "speed up the wave that this one waits for"},
+    // Of AMD's thread traces, and of samples that give no reason.
+    {"stalled", "a busy unit, or for memory at an s_waitcnt", FOR_MEMORY},
+    {"idle", "its turn, an earlier result or its code", FOR_LATENCY},
+    {"unknown", "no stated reason", NULL},
 };
 
 const struct stall_reason *stall_reason_find(const char *name) {

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/collectors.h"
+#include "cli/rocprof.h"
 #include "collect/gpus.h"
 #include "listing/listing.h"
 #include "run/ingest.h"
@@ -29,6 +30,7 @@ struct job {
     struct showing showing;
     struct target target;
     struct recording recording;
+    struct rocprof_run rocprof;
     enum replay replay;
     double timeout;
     time_t started;
@@ -91,6 +93,9 @@ static bool run_program(struct job *job, struct error *error) {
         options.environment =
             collectors_environment(&job->arguments->arena, &job->target, &job->order,
                                    &job->showing.filters, job->recording.spool_folder, error);
+        if (options.environment && rocprof_is_needed(job->arguments, &job->target))
+            return rocprof_run(&job->rocprof, job->arguments, &job->target,
+                               job->recording.spool_folder, options, &job->ending, error);
         return options.environment && child_run(&options, &job->ending, error);
     }
     if (!watcher->start(watcher->context, job->recording.spool_folder, error)) return false;
@@ -119,8 +124,12 @@ static void add_ending(struct run *run, struct job *job) {
                           "t", NOTE_FAULT));
     if (job->was_silent) {
         struct error why;
-        collectors_explain_silence(&job->arguments->arena, &job->target, job->order.subject,
-                                   rows_next(run_query(run, "SELECT 1 FROM processes", "")), &why);
+        if (job->rocprof.folder)
+            rocprof_explain_silence(&job->target, &why);
+        else
+            collectors_explain_silence(&job->arguments->arena, &job->target, job->order.subject,
+                                       rows_next(run_query(run, "SELECT 1 FROM processes", "")),
+                                       &why);
         if (!text.length && ending->status)
             text_format(&text, "the program exited with %d", ending->status);
         if (text.length) error_set(&why, "%s. Note that %s", why.message, text_string(&text));
@@ -154,6 +163,7 @@ static void run_again(struct job *job, struct run *run, const struct order *orde
 static void complete(struct run *run, void *context) {
     struct job *job = context;
     struct order second = job->order;
+    if (job->rocprof.folder) rocprof_import(&job->rocprof, run);
     add_ending(run, job);
     if (second_run_is_needed(run, job->replay, difftime(time(NULL), job->started), &second,
                              &job->arguments->arena))

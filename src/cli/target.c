@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/path.h"
+#include "cli/rocprof.h"
 #include "collect/gpus.h"
 #include "toolchain/toolchain.h"
 
@@ -71,7 +72,7 @@ static bool take_program(struct target *target, struct arguments *arguments, str
     target->name = target->line[0];
     if (!check_program(&arguments->arena, target->name, error)) return false;
     return target->device != DEVICE_GPU || gpus_have_driver(VENDOR_NVIDIA) ||
-           gpus_have_driver(VENDOR_AMD) ||
+           gpus_have_driver(VENDOR_AMD) || rocprof_can_serve(arguments) ||
            FAIL(error, "--device gpu: this machine has no GPU with a driver");
 }
 
@@ -81,7 +82,7 @@ static bool can_run(const struct gpu *gpu, const struct arch *wanted) {
     return !wanted || !own || (gpu->vendor == VENDOR_NVIDIA ? wanted <= own : wanted == own);
 }
 
-static bool choose_device(struct target *target, enum vendor vendor, struct arena *arena,
+static bool choose_device(struct target *target, enum vendor vendor, struct arguments *arguments,
                           struct error *error) {
     const struct arch *wanted = target->arch_name ? arch_find(target->arch_name) : NULL;
     if (wanted && wanted->vendor != vendor)
@@ -89,16 +90,20 @@ static bool choose_device(struct target *target, enum vendor vendor, struct aren
                           vendor_names[wanted->vendor], target->name, vendor_names[vendor]);
     struct gpus gpus = {0};
     if (target->device != DEVICE_EMULATOR) gpus_find(vendor, &gpus);
-    if (target->device == DEVICE_GPU && !gpus.count)
+    // Where rocprofv3 does the work, it is also the one to say whether it finds a GPU.
+    bool has_rocprof = vendor == VENDOR_AMD && rocprof_can_serve(arguments);
+    if (target->device == DEVICE_GPU && !gpus.count && !has_rocprof)
         return FAIL(error, "--device gpu: there is no %s GPU here (%s). Try --device emulator",
                     vendor_names[vendor], gpus.why_none);
     if (target->device == DEVICE_AUTO)
-        target->device = gpus.count && vendor == VENDOR_NVIDIA && can_run(gpus.items, wanted)
-                             ? DEVICE_GPU
-                             : DEVICE_EMULATOR;
+        target->device =
+            gpus.count && (vendor == VENDOR_NVIDIA || has_rocprof) && can_run(gpus.items, wanted)
+                ? DEVICE_GPU
+                : DEVICE_EMULATOR;
     if (!target->arch_name)
-        target->arch_name = target->device == DEVICE_GPU ? arena_string(arena, gpus.items[0].arch)
-                                                         : arch_default(vendor)->name;
+        target->arch_name = target->device == DEVICE_GPU && gpus.count
+                                ? arena_string(&arguments->arena, gpus.items[0].arch)
+                                : arch_default(vendor)->name;
     return target->arch_name || FAIL_NO_MEMORY(error);
 }
 
@@ -134,7 +139,7 @@ static bool build_sources(struct target *target, struct arguments *arguments, bo
     if (!toolchain_vendor(arguments->words, &vendor, error)) return false;
     bool for_cpu = allows_cpu && vendor != VENDOR_AMD && target->device == DEVICE_AUTO &&
                    !target->arch_name && toolchain_is_host_code(arguments->words);
-    if (!for_cpu && !choose_device(target, vendor, &arguments->arena, error)) return false;
+    if (!for_cpu && !choose_device(target, vendor, arguments, error)) return false;
     struct build_request request = {
         .sources = arguments->words,
         .compiler = arguments_value(arguments, "--compiler"),

@@ -47,7 +47,7 @@ static void write_kernel(const struct page *page, const json_t *document, const 
     (void)document;
     struct text launches = {0};
     run_text_add_launches(&launches, kernel);
-    bool is_sampled = json_is_integer(json_object_get(kernel, "cycles"));
+    bool is_sampled = json_is_number(json_object_get(kernel, "percent"));
     if (is_sampled)
         page_heading(page, document_get_text(kernel, "name"), STYLE_PLAIN,
                      "%s, %.1f%% of all cycles", text_string(&launches),
@@ -64,7 +64,7 @@ static void write_kernel(const struct page *page, const json_t *document, const 
     page_paragraph(page, STYLE_FAINT, "  ", "%6s%15s  %-18s%7s", "cycles", "executions",
                    "mostly stalled by", by_line ? "line" : "offset");
     DOCUMENT_EACH (item, kernel, by_line ? "lines" : "instructions")
-        if (page->shows_all ? document_get_count(item, "cycles") > 0
+        if (page->shows_all ? document_get_real(item, "percent") > 0
                             : item_at < MOST_ROWS &&
                                   (!item_at || document_get_real(item, "percent") >= LEAST_PERCENT))
             write_row(page, item, document_get_text(item, by_line ? "source" : "text"));
