@@ -175,12 +175,14 @@ static double put_copies(const struct analysis *analysis, json_t *list, const ch
     while (rows_next(row)) {
         struct durations durations = {row_count(row, TIMED), row_real(row, LEAST) / 1e3,
                                       row_real(row, MOST) / 1e3, row_real(row, TOTAL) / 1e3};
+        total += durations.total;
+        uint64_t top = analysis->selection->question->top;
+        if (top && json_array_size(list) == top) continue;
         json_t *item = document_append(list, json_object());
         document_put_text(item, "kind", row_is_null(row, KIND) ? "" : row_text(row, KIND));
         document_put_count(item, "copies", row_count(row, COPIES));
         document_put(item, "bytes", count_or_null(row, BYTES));
         put_durations(item, &durations, why_not);
-        total += durations.total;
         if (!singly) continue;
         document_put_real(item, "start_us", since_origin(analysis, row, START));
         document_put_count(item, "process", row_count(row, PROCESS));

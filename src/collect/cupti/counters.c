@@ -1,7 +1,7 @@
 // Hardware counters, from CUPTI's range profiler, which makes one range of each launch.
 //
-// Reading the ranges out or changing the counters takes tens of milliseconds, and a launch under an
-// unchanged set almost nothing. So one group of counters stays on for a stretch of launches. When
+// Reading the ranges out or changing the counters takes some 15 ms, and a launch under an unchanged
+// set a small part of that. So one group of counters stays on for a stretch of launches. When
 // there are several, the next comes on once a kernel returns that has already given the present one
 // and has never given them all. A loop of many kernels thus changes about once for each round.
 #include <cupti_profiler_host.h>
@@ -15,7 +15,7 @@
 #include "collect/cupti/counter_groups.h"
 #include "collect/ranges.h"
 
-enum { STRETCH_LAUNCHES = 1024, STRETCH_SECONDS = 10, IDLE_LAUNCHES = 64 };
+enum { STRETCH_LAUNCHES = 512, STRETCH_SECONDS = 10, IDLE_LAUNCHES = 64 };
 
 // Launches of one kernel in one shape.
 struct likeness {
@@ -34,7 +34,8 @@ struct counters {
     size_t group; // that is on, or will be
     struct map likenesses;
 
-    CUpti_RangeProfiler_Object *profiler; // NULL between stretches
+    CUpti_RangeProfiler_Object *profiler;
+    bool is_on; // a stretch has begun
     uint8_t *image;
     size_t image_size;
     ARRAY(struct range) ranges;
@@ -51,13 +52,9 @@ static uint64_t all_groups(const struct counters *counters) {
     return UINT64_MAX >> (64 - counters->groups.count);
 }
 
-static CUptiResult start_profiler(struct counters *counters, CUcontext context) {
+static CUptiResult start_profiler(struct counters *counters) {
     struct counter_group *group = &counters->groups.items[counters->group];
-    CUpti_RangeProfiler_Enable_Params enable = {SIZED(CUpti_RangeProfiler_Enable_Params),
-                                                .ctx = context};
-    CUptiResult result = cuptiRangeProfilerEnable(&enable);
-    if (result) return result;
-    CUpti_RangeProfiler_Object *profiler = counters->profiler = enable.pRangeProfilerObject;
+    CUpti_RangeProfiler_Object *profiler = counters->profiler;
     CUpti_RangeProfiler_GetCounterDataSize_Params size = {
         SIZED(CUpti_RangeProfiler_GetCounterDataSize_Params),
         .pRangeProfilerObject = profiler,
@@ -65,7 +62,9 @@ static CUptiResult start_profiler(struct counters *counters, CUcontext context) 
         .numMetrics = group->names.count,
         .maxNumOfRanges = STRETCH_LAUNCHES,
         .maxNumRangeTreeNodes = STRETCH_LAUNCHES};
-    if ((result = cuptiRangeProfilerGetCounterDataSize(&size))) return result;
+    CUptiResult result = cuptiRangeProfilerGetCounterDataSize(&size);
+    if (result) return result;
+    free(counters->image);
     counters->image = calloc(1, counters->image_size = size.counterDataSize);
     if (!counters->image) return CUPTI_ERROR_OUT_OF_MEMORY;
     result = cuptiRangeProfilerCounterDataImageInitialize(&PARAMETERS(
@@ -85,21 +84,12 @@ static CUptiResult start_profiler(struct counters *counters, CUcontext context) 
                                                         .pRangeProfilerObject = profiler));
 }
 
-static void release_profiler(struct counters *counters) {
-    if (counters->profiler)
-        cuptiRangeProfilerDisable(&PARAMETERS(CUpti_RangeProfiler_Disable_Params,
-                                              .pRangeProfilerObject = counters->profiler));
-    free(counters->image);
-    counters->profiler = NULL;
-    counters->image = NULL;
-}
+static const char refusal[] = "this GPU's counters cannot be read";
 
-static bool begin_stretch(struct counters *counters, CUcontext context, struct error *error) {
-    bool begun =
-        cupti_check(start_profiler(counters, context), "this GPU's counters cannot be read", error);
+static bool begin_stretch(struct counters *counters, struct error *error) {
+    counters->is_on = cupti_check(start_profiler(counters), refusal, error);
     counters->started_at = ranges_now();
-    if (!begun) release_profiler(counters);
-    return begun;
+    return counters->is_on;
 }
 
 // Ranges have no names, so they are matched to launches by their order.
@@ -142,7 +132,7 @@ static void record_range(struct counters *counters, struct range *range, size_t 
 }
 
 static void end_stretch(struct counters *counters) {
-    if (!counters->profiler) return;
+    if (!counters->is_on) return;
     struct error error;
     bool read = read_ranges(counters, &error);
     ARRAY_EACH (range, &counters->ranges) {
@@ -151,12 +141,16 @@ static void end_stretch(struct counters *counters) {
         if (range->like && !read) recorder_abandon_launch(recorder, &range->launch, error.message);
     }
     counters->ranges.count = 0;
-    release_profiler(counters);
+    counters->is_on = false;
 }
 
 static void close_counters(struct context *context) {
     struct counters *counters = context->own;
     end_stretch(counters);
+    if (counters->profiler)
+        cuptiRangeProfilerDisable(&PARAMETERS(CUpti_RangeProfiler_Disable_Params,
+                                              .pRangeProfilerObject = counters->profiler));
+    free(counters->image);
     MAP_EACH (entry, &counters->likenesses) free(entry->value);
     map_free(&counters->likenesses);
     ARRAY_FREE(&counters->ranges);
@@ -170,8 +164,12 @@ static bool open_counters(struct context *context, struct error *error) {
     if (!chip) return false;
     struct counters *counters = context->own = calloc(1, sizeof *counters);
     if (!counters) return FAIL_NO_MEMORY(error);
-    if (!counter_groups_make(&counters->groups, chip, order->counters, order->replay, error) ||
-        !begin_stretch(counters, context->handle, error)) {
+    CUpti_RangeProfiler_Enable_Params enable = {SIZED(CUpti_RangeProfiler_Enable_Params),
+                                                .ctx = context->handle};
+    if (counter_groups_make(&counters->groups, chip, order->counters, order->replay, error) &&
+        cupti_check(cuptiRangeProfilerEnable(&enable), refusal, error))
+        counters->profiler = enable.pRangeProfilerObject;
+    if (!counters->profiler || !begin_stretch(counters, error)) {
         close_counters(context);
         return false;
     }
@@ -217,9 +215,9 @@ static void before_launch(struct context *context, struct call *call) {
         call_abandon(call, "CUPTI cannot read counters inside a graph; run it without graphs");
     counters->idle = like ? 0 : counters->idle + 1;
 
-    bool is_due = counters->ranges.count == STRETCH_LAUNCHES ||
-                  (counters->profiler &&
-                   ranges_now() - counters->started_at > STRETCH_SECONDS * 1000000000ull);
+    bool is_due =
+        counters->ranges.count == STRETCH_LAUNCHES ||
+        (counters->is_on && ranges_now() - counters->started_at > STRETCH_SECONDS * 1000000000ull);
     size_t group = choose_group(counters, like, is_due);
     if (is_due || group != counters->group || call->is_graph ||
         counters->idle > (replays(counters) ? 0 : IDLE_LAUNCHES))
@@ -229,9 +227,8 @@ static void before_launch(struct context *context, struct call *call) {
     struct error error = {.message = "out of memory"};
     struct range range = {.like = like};
     if (like) range.launch = *launch;
-    counters->pending =
-        (counters->profiler || (like && begin_stretch(counters, context->handle, &error))) &&
-        ARRAY_PUSH(&counters->ranges, range);
+    counters->pending = (counters->is_on || (like && begin_stretch(counters, &error))) &&
+                        ARRAY_PUSH(&counters->ranges, range);
     if (like && !counters->pending) recorder_abandon_launch(recorder, launch, error.message);
     call->selected.count = 0;
 }
