@@ -32,6 +32,13 @@ struct lister {
     bool (*list)(struct listing *listing, struct error *error);
 };
 
-extern const struct lister cubin_lister;
+extern const struct lister cubin_lister, amd_lister, amd_bundle_lister, ir_lister;
+
+// Runs a program to its end, with its stdout in `output` unless that is NULL. `words` ends with
+// NULL. If it fails, the error has the first line of its complaint.
+bool lister_run(const char *const *words, struct text *output, struct error *error);
+
+// Goes on with a file that was made from the listing's own, such as the code compiled from IR.
+bool lister_hand_on(struct listing *listing, const char *path, struct error *error);
 
 #endif

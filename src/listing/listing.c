@@ -1,18 +1,42 @@
 #include "listing/listing.h"
 
+#include <string.h>
+
+#include "base/child.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "base/path.h"
 #include "listing/lister.h"
 #include "run/ingest.h"
 #include "run/spool.h"
 
-static const struct lister *const listers[] = {&cubin_lister};
+static const struct lister *const listers[] = {&cubin_lister, &amd_lister, &amd_bundle_lister,
+                                               &ir_lister};
 
 static bool list(struct listing *listing, struct error *error) {
     if (!file_read(listing->path, SIZE_MAX, &listing->bytes, error)) return false;
     for (size_t at = 0; at < COUNT_OF(listers); at++)
         if (listers[at]->knows(&listing->bytes)) return listers[at]->list(listing, error);
     return FAIL(error, "it is of no known kind");
+}
+
+bool lister_hand_on(struct listing *listing, const char *path, struct error *error) {
+    listing->path = path;
+    text_clear(&listing->bytes);
+    return list(listing, error);
+}
+
+bool lister_run(const char *const *words, struct text *output, struct error *error) {
+    struct text complaints = {0};
+    struct child_result result = {0};
+    struct child_options options = {
+        .arguments = words, .output = output ? output : &complaints, .errors = &complaints};
+    bool ran = child_run(&options, &result, error) &&
+               (!result.status ||
+                FAIL(error, "%s failed: %.*s", path_name(words[0]),
+                     (int)strcspn(text_string(&complaints), "\n"), text_string(&complaints)));
+    text_free(&complaints);
+    return ran;
 }
 
 static void store(struct run *run, struct map *kept_files, uint64_t code,
