@@ -5,8 +5,12 @@
 #include "toolchain/scratch.h"
 
 static struct cache_slot slot_for(uint64_t recipe, uint64_t size_limit) {
-    struct cache_slot slot = {&arena,     "cache", recipe, "program", {.arena = &arena},
-                              size_limit, NULL,    {0}};
+    struct cache_slot slot = {.arena = &arena,
+                              .folder = "cache",
+                              .recipe = recipe,
+                              .name = "program",
+                              .search_folders = {.arena = &arena},
+                              .size_limit = size_limit};
     assert_true(folder_make(slot.folder, &error));
     WORDS_ADD(&slot.search_folders, "first", "second");
     return slot;

@@ -5,8 +5,11 @@
 #include "toolchain/toolchain.h"
 
 static struct build_result build(const char *source, const char *compiler, const char *arch_name) {
-    struct build_request request = {LIST(source), LIST("-DN=(1,2)"), "-lm",
-                                    compiler,     arch_name,         false};
+    struct build_request request = {.sources = LIST(source),
+                                    .flags = LIST("-DN=(1,2)"),
+                                    .cflags = "-lm",
+                                    .compiler = compiler,
+                                    .arch_name = arch_name};
     struct build_result result;
     struct text diagnostics = {0};
     setenv("XDG_CACHE_HOME", scratch, 1);
