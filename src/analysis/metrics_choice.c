@@ -1,6 +1,5 @@
 #include "analysis/metrics_choice.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "analysis/metrics_verdict.h"
@@ -46,9 +45,9 @@ bool names_add_counters(name_list *names, const name_list *chosen, enum family f
     bool sound = !formulas.failed;
     ARRAY_EACH (place, &formulas.inputs) {
         const struct input *input = *place;
-        bool is_amd = isupper((unsigned char)*input->name);
+
         if (input->is_recorded && is_counter_name(input->name) &&
-            (family & (is_amd ? FAMILIES_AMD : FAMILIES_NVIDIA)))
+            (family & (counter_is_nvidias(input->name) ? FAMILIES_NVIDIA : FAMILIES_AMD)))
             sound = sound && add(names, arena_string(arena, input->name));
     }
     formulas_free(&formulas);

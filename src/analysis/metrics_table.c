@@ -111,6 +111,11 @@ const struct metric metrics[] = {
 #define MATRIX(type) "SQ_INSTS_VALU_MFMA_MOPS_" type
 #define MATRIX_WIDE MATRIX("F16") " + " MATRIX("BF16") " + " MATRIX("F32") " + " MATRIX("F64")
 
+// These chips also count a few things outside the multiprocessors. That costs a launch some 50 us,
+// where any counter inside them costs 900.
+#define TRIAGED (FAMILY_HOPPER | FAMILY_B200 | FAMILY_B300)
+#define TRIAGE(counter) "TPC.TriageCompute." counter BUSY
+
 #define USED_BYTES "the bytes used of each sector, so a broadcast reads low"
 #define NO_DRAM "this chip shares the processor's memory, and has no counters on it"
 
@@ -192,6 +197,8 @@ const struct definition definitions[] = {
     {"memory.l1_hit_rate", CDNA | OTHER,
      "100 - 100 * (TCP_TCC_READ_REQ_sum + TCP_TCC_WRITE_REQ_sum) / TCP_TOTAL_CACHE_ACCESSES_sum",
      "atomics then count as hits"},
+    {"memory.l1_utilization", TRIAGED, "SM_A.TriageCompute.l1tex__data_pipe_lsu_wavefronts" BUSY,
+     NULL},
     {"memory.l1_utilization", NVIDIA, "l1tex__data_pipe_lsu_wavefronts" BUSY, NULL},
     {"memory.l1_utilization", CDNA,
      "max(100 * TCP_TOTAL_CACHE_ACCESSES_sum / (cycles * multiprocessors), memory.lds_utilization)",
@@ -236,9 +243,14 @@ const struct definition definitions[] = {
      "TCC_EA0_ATOMIC_LEVEL_sum / TCC_EA0_ATOMIC_sum", NULL},
 
     // The multiprocessors
+    {"compute.gpu_utilization", TRIAGED, TRIAGE("sm__cycles_active"),
+     "the mean over the multiprocessors"},
     {"compute.gpu_utilization", NVIDIA, "sm__cycles_active" BUSY,
      "the mean over the multiprocessors"},
     {"compute.gpu_utilization", AMD, "100 * GRBM_GUI_ACTIVE / GRBM_COUNT", NULL},
+    {"compute.occupancy", TRIAGED,
+     "100 * " TRIAGE("tpc__warps_active_shader_cs_realtime") " / compute.gpu_utilization",
+     "over the cycles in which it had work"},
     {"compute.occupancy", NVIDIA, "sm__warps_active.avg.pct_of_peak_sustained_active",
      "over the cycles in which it had work"},
     {"compute.occupancy", CDNA,
@@ -256,19 +268,22 @@ const struct definition definitions[] = {
     {"compute.occupancy_limit", NVIDIA | CDNA2_UP,
      "100 * block_waves / most_waves * floor(min(min(most_waves, waves_by_registers) / block_waves,"
      " min(most_blocks, most_shared_bytes / max(1, block_shared_bytes))))", NULL},
+    {"compute.issue_rate", TRIAGED, TRIAGE("sm__inst_executed_realtime"), NULL},
     {"compute.issue_rate", NVIDIA, "sm__issue_active" BUSY, NULL},
     {"compute.issue_rate", CDNA | OTHER, "100 * SQ_ACTIVE_INST_VALU / (cycles * multiprocessors)",
      "of vector arithmetic, which has an issue slot of its own"},
     {"compute.issue_rate", RDNA, "100 * SQ_INSTS_VALU / (cycles * multiprocessors * 2)",
      "of vector arithmetic in waves of 32"},
+    {"compute.tensor_utilization", TRIAGED, TRIAGE("sm__pipe_tensor_cycles_active_realtime"), NULL},
     {"compute.tensor_utilization", NVIDIA, "sm__pipe_tensor_cycles_active" BUSY, NULL},
     {"compute.tensor_utilization", CDNA2_UP | OTHER,
      "100 * SQ_VALU_MFMA_BUSY_CYCLES / (cycles * multiprocessors * 4)", NULL},
-    // Each chip has the one of these two that fits in the default set's pass.
+    // Each chip has first the one that fits in the default set's pass.
+    {"compute.fp64_utilization", FAMILY_HOPPER | FAMILY_B200,
+     TRIAGE("sm__pipe_fp64_cycles_active_realtime"), NULL},
     {"compute.fp64_utilization", FAMILY_A100 | FAMILY_HOPPER, "sm__pipe_fp64_cycles_active" BUSY,
      NULL},
-    {"compute.fp64_utilization", NVIDIA & ~FAMILY_A100 & ~FAMILY_HOPPER,
-     "sm__inst_executed_pipe_fp64" BUSY, NULL},
+    {"compute.fp64_utilization", NVIDIA, "sm__inst_executed_pipe_fp64" BUSY, NULL},
     {"compute.fp64_utilization", AMD, NULL, "AMD's chips have no separate FP64 unit"},
 
     // Floating-point work
@@ -371,11 +386,14 @@ bool metric_is_in(const struct metric *metric, enum profile_bit profile) {
     return (metric->profiles | PROFILE_ALL) & profile;
 }
 
+bool counter_is_nvidias(const char *name) {
+    return isalpha((unsigned char)*name) && strstr(name, "__");
+}
+
 bool is_counter_name(const char *name) {
     for (const char *next = name; *next; next++)
         if (!isalnum((unsigned char)*next) && *next != '_' && *next != '.') return false;
-    return (islower((unsigned char)*name) && strstr(name, "__")) ||
-           (isupper((unsigned char)*name) && !strchr(name, '.'));
+    return counter_is_nvidias(name) || (isupper((unsigned char)*name) && !strchr(name, '.'));
 }
 
 const struct definition *definition_next(const char *name, unsigned families,

@@ -70,6 +70,7 @@ bool metric_is_in(const struct metric *metric, enum profile_bit profile);
 
 // Whether the name is spelt as vendors spell their counters: dram__bytes.sum, SQ_WAVES.
 bool is_counter_name(const char *name);
+bool counter_is_nvidias(const char *name);
 
 // Defines a metric, or a term that formulas share. A formula has numbers, + - * /, parentheses,
 // min(a, b), max(a, b), floor(a), ceil(a), and names. A name that has no row is an input: a counter

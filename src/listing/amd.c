@@ -1,5 +1,6 @@
 // AMD's machine code, alone or in an offload bundle, through LLVM's own programs.
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -28,42 +29,40 @@ static bool is_code_object(const struct text *bytes) {
     return known;
 }
 
-// What llvm-objdump prints of one function.
-struct printout {
-    struct listed_function *function;
-    uint64_t start;
-    const char *label;
-};
-
-// From "\ts_cbranch_execz L0   // 00000000162C: BF880012".
-static bool add_instruction(struct printout *printout, char *line) {
-    char *comment = strstr(line, "// ");
-    if (!comment || !printout->function) return true;
-    struct listed_instruction instruction = {
-        .offset = strtoull(comment + 3, NULL, 16) - printout->start,
-        .text = line + strspn(line, " \t"),
-        .label = printout->label,
-    };
-    while (comment > instruction.text && comment[-1] == ' ') comment--;
-    *comment = '\0';
-    printout->label = NULL;
-    return ARRAY_PUSH(&printout->function->instructions, instruction);
+// False if the code object has no such function.
+static bool find_function(const struct listing *listing, const char *name, GElf_Sym *symbol) {
+    Elf *elf = elf_image_open(listing->bytes.bytes, listing->bytes.length);
+    Elf_Scn *table = elf_image_section(elf, ".symtab");
+    if (!table) table = elf_image_section(elf, ".dynsym");
+    GElf_Shdr header;
+    Elf_Data *symbols = table && gelf_getshdr(table, &header) ? elf_getdata(table, NULL) : NULL;
+    bool found = false;
+    for (int at = 0; symbols && !found && gelf_getsym(symbols, at, symbol); at++) {
+        const char *own = elf_strptr(elf, header.sh_link, symbol->st_name);
+        found = own && GELF_ST_TYPE(symbol->st_info) == STT_FUNC && strcmp(own, name) == 0;
+    }
+    elf_end(elf);
+    return found;
 }
 
-// A heading is "0000000000001600 <symbol>:", or the same with a branch's label.
-static bool parse_printout(struct printout *printout, struct listed_function *function,
-                           char *rest) {
+// The lines are "0000000000001640 <L0>:" and "\ts_cbranch_execz L1   // 00000000162C: BF880012".
+static bool parse_printout(struct listed_function *function, uint64_t start, char *rest) {
+    const char *label = NULL;
     for (char *line; (line = strsep(&rest, "\n"));) {
-        char *name = *line != '\t' && ends_with(line, ">:") ? strchr(line, '<') : NULL;
-        if (!name) {
-            if (!add_instruction(printout, line)) return false;
-            continue;
+        char *name = strchr(line, '<'), *comment = strstr(line, "// ");
+        if (*line != '\t' && name && ends_with(name, ">:")) {
+            name[strlen(name) - strlen(">:")] = '\0';
+            label = strcmp(name + 1, function->symbol) == 0 ? NULL : name + 1;
+        } else if (*line == '\t' && comment) {
+            struct listed_instruction instruction = {.offset =
+                                                         strtoull(comment + 3, NULL, 16) - start,
+                                                     .text = line + 1,
+                                                     .label = label};
+            while (comment[-1] == ' ') comment--;
+            *comment = '\0';
+            label = NULL;
+            if (!ARRAY_PUSH(&function->instructions, instruction)) return false;
         }
-        name[strlen(name) - strlen(">:")] = '\0';
-        if (!printout->function && strcmp(name + 1, function->symbol) == 0)
-            *printout = (struct printout){function, strtoull(line, NULL, 16), NULL};
-        else
-            printout->label = name + 1;
     }
     return true;
 }
@@ -131,18 +130,23 @@ static bool add_lines(struct listing *listing, struct listed_function *function,
 
 static bool list_function(struct listing *listing, struct listed_function *function,
                           struct error *error) {
-    const char *only = arena_format(&listing->arena, "--disassemble-symbols=%s", function->symbol);
-    if (!only) return FAIL_NO_MEMORY(error);
-    char *text = output_of(listing,
-                           (const char *[]){find_tool(&listing->arena, "llvm-objdump", error), only,
-                                            "--symbolize-operands", listing->path, NULL},
-                           error);
-    struct printout printout = {0};
+    // By its name, llvm-objdump would stop at the function's first label.
+    GElf_Sym symbol;
+    if (!find_function(listing, function->symbol, &symbol) || !symbol.st_size)
+        return FAIL(error, "a kernel is not in its module");
+    char start[48], stop[48];
+    snprintf(start, sizeof start, "--start-address=%" PRIu64, symbol.st_value);
+    snprintf(stop, sizeof stop, "--stop-address=%" PRIu64, symbol.st_value + symbol.st_size);
+    char *text =
+        output_of(listing,
+                  (const char *[]){find_tool(&listing->arena, "llvm-objdump", error),
+                                   "--disassemble", "--no-debuginfod", "--symbolize-operands",
+                                   start, stop, listing->path, NULL},
+                  error);
     if (!text) return false;
-    if (!parse_printout(&printout, function, text)) return FAIL_NO_MEMORY(error);
+    if (!parse_printout(function, symbol.st_value, text)) return FAIL_NO_MEMORY(error);
     drop_filling(function);
-    if (!function->instructions.count) return FAIL(error, "a kernel is not in its module");
-    return add_lines(listing, function, printout.start, error);
+    return !function->instructions.count || add_lines(listing, function, symbol.st_value, error);
 }
 
 static bool list_code_object(struct listing *listing, struct error *error) {

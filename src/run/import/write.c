@@ -156,7 +156,11 @@ static uint64_t write_instruction(struct writer *writer, const struct sighting *
     if (instruction->place) text_add(&frames, instruction->place);
     struct place place = frames.bytes ? charge_place(frames.bytes) : (struct place){0};
     uint64_t file = hash_string(0, place.file);
-    if (place.file && !map_get(&writer->files, file) && map_put(&writer->files, file, writer))
+    // The toolkit's headers here may be of another release than those that an import was built
+    // with.
+    bool is_quotable =
+        place.file && (writer->options->is_measured || !path_is_vendor_header(place.file));
+    if (is_quotable && !map_get(&writer->files, file) && map_put(&writer->files, file, writer))
         run_keep_source(writer->run, place.file, 0);
     run_execute(writer->run,
                 "INSERT OR IGNORE INTO instructions(id, kernel, function, offset, file, line, text)"

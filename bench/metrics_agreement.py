@@ -1,0 +1,127 @@
+"""Runs a program under `kernhone metrics` and under Nsight Compute, and compares every metric.
+
+Usage: metrics_agreement.py KERNHONE PROFILE PROGRAM [ARGS]
+
+Nsight Compute reads the counters that Kernhone read, with caches and clocks left alone. Each
+metric is then worked out from its readings by the formulas that `metrics --explain` prints. With
+NCU_TWICE=1, a second run of Nsight Compute shows how well it agrees with itself.
+"""
+
+import csv
+import io
+import json
+import math
+import os
+import re
+import subprocess
+import sys
+from typing import Any
+
+Launch = dict[str, float]
+
+COUNT_UNITS = ("Bytes", "FLOPS", "FLOPs/Byte")
+COUNT_BOUND, RATE_BOUND = 0.02, 0.10
+TIME = "gpu__time_duration.sum"
+
+
+def output_of(*command: str) -> str:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def read_with_ncu(counters: list[str], program: list[str]) -> list[Launch]:
+    text = output_of(
+        *("ncu", "--cache-control", "none", "--clock-control", "none", "--csv", "--page", "raw"),
+        *("--print-units", "base", "--metrics", ",".join(counters), *program),
+    )
+    rows = list(csv.DictReader(io.StringIO(text[text.index('"ID"') :])))[1:]
+    return [
+        {
+            name: float(row[name].replace(",", ""))
+            for name in counters
+            if re.fullmatch(r"[-\d.,e+]+", row.get(name, ""))
+        }
+        for row in rows
+    ]
+
+
+def read_formulas(kernhone: str, arch: str, names: list[str]) -> dict[str, str]:
+    explain = ("metrics", "--format", "json", "--arch", arch, "--explain", ",".join(names))
+    formulas: dict[str, str] = {}
+    for metric in json.loads(output_of(kernhone, *explain))["catalog"]:
+        for row in metric["formulas"]["nvidia"]:
+            if row["formula"]:
+                formulas.setdefault(row["name"], row["formula"])
+    return formulas
+
+
+def evaluate(name: str, formulas: dict[str, str], launch: Launch) -> float | None:
+    def expand(found: re.Match[str]) -> str:
+        word = found[0]
+        if word in formulas:
+            return "(" + re.sub(r"\b[A-Za-z][\w.]*(?![\w.(])", expand, formulas[word]) + ")"
+        return repr(launch[word])
+
+    try:
+        expression = re.sub(r".+", expand, name)
+        return float(eval(expression, {"floor": math.floor, "ceil": math.ceil}))
+    except (KeyError, ZeroDivisionError):
+        return None
+
+
+def difference(ours: float | None, theirs: float | None) -> float:
+    if ours is None or theirs is None:
+        return 0 if ours is theirs else math.inf
+    return abs(ours - theirs) / max(abs(ours), abs(theirs)) if ours != theirs else 0
+
+
+def compare(
+    name: str, bound: float, kernels: list[Any], ours: list[float | None], *peers: list[float | None]
+) -> int:
+    """Prints a line, and one for each launch beyond the bound. Gives their number."""
+    gaps = list(map(difference, ours, peers[0]))
+    misses = [at for at, gap in enumerate(gaps) if gap > bound]
+    own = ""
+    if len(peers) > 1:
+        own = f"; ncu with itself: {sum(gap <= bound for gap in map(difference, *peers))}"
+    print(
+        f"{name:34} {len(gaps) - len(misses):3} of {len(gaps)} within {bound:.0%},"
+        f" median {sorted(gaps)[len(gaps) // 2]:.2%}, worst {max(gaps):.2%}{own}"
+    )
+    for at in misses:
+        values = (side[at] for side in (ours, *peers))
+        shown = " / ".join("null" if value is None else f"{value:.5g}" for value in values)
+        print(f"      {at:3} {kernels[at]['name'][:28]:28} {shown}")
+    return len(misses)
+
+
+def main(kernhone: str, profile: str, *program: str) -> None:
+    record = ("metrics", "--format", "json", "--per-launch", "--profile", profile)
+    # A set that is spread over like launches would leave some of them without values.
+    replay = () if profile == "default" else ("--replay", "always")
+    report = json.loads(output_of(kernhone, *record, *replay, "--", *program))
+    kernels = report["kernels"]
+    counters = sorted({name for kernel in kernels for name in kernel["counters"]})
+    units = {name: value["unit"] for name, value in kernels[0]["metrics"].items()}
+    formulas = read_formulas(kernhone, report["arch"], list(units))
+    peers = [read_with_ncu(counters, [*program]) for _ in range(1 + ("NCU_TWICE" in os.environ))]
+    if any(len(peer) != len(kernels) for peer in peers):
+        sys.exit(f"Kernhone saw {len(kernels)} launches, and ncu {len(peers[0])}")
+
+    print(f"{report['device']}, profile {profile}, by {sorted({k['method'] for k in kernels})}")
+    times = [kernel["duration_us"]["avg"] * 1000 for kernel in kernels]
+    misses = compare("time", RATE_BOUND, kernels, times, *([x[TIME] for x in p] for p in peers))
+    for name, unit in units.items():
+        ours = [kernel["metrics"][name]["avg"] for kernel in kernels]
+        theirs = [[evaluate(name, formulas, launch) for launch in peer] for peer in peers]
+        if any(value is not None for value in (*ours, *theirs[0])):
+            bound = COUNT_BOUND if unit in COUNT_UNITS else RATE_BOUND
+            misses += compare(name, bound, kernels, ours, *theirs)
+    print(f"{misses} values differ by more than their bound")
+    sys.exit(1 if misses else 0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
