@@ -98,7 +98,8 @@ static const double *counts_of(struct input_reader *reader, uint64_t tally) {
         TOTAL("ideal", GLOBAL " AND access = 'store'")
         TOTAL("transactions", "space = 'local'") TOTAL("requests", "space = 'shared'")
         TOTAL("transactions", "space = 'shared'") TOTAL("ideal", "space = 'shared'")
-        "NULL"
+        "(SELECT sum(1.0 * lanes * flops) FROM block_counts JOIN blocks ON blocks.id = block"
+        " WHERE tally = ?1)"
         " FROM counts JOIN sites ON sites.id = site WHERE tally = ?1", "i", tally);
     // clang-format on
     bool found = rows_next(row);

@@ -106,6 +106,7 @@ struct basic_block {
     const char *file;     // of most of its code
     uint32_t first_line, last_line;
     const char *opcodes; // a line for each: its name, a space, and how often it is in the block
+    uint32_t flops;      // floating-point operations for each lane
 };
 
 // As recorder_site, for a basic block.

@@ -37,6 +37,7 @@ uint64_t recorder_block(struct recorder *recorder, const struct launch *launch,
         .number = block->number,
         .first_line = block->first_line,
         .last_line = block->last_line,
+        .flops = block->flops,
     };
     const char *const *strings =
         STRINGS(or_empty(block->function), or_empty(block->file), or_empty(block->opcodes));

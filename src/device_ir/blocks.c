@@ -46,6 +46,33 @@ static const char *list_opcodes(LLVMBasicBlockRef block, struct arena *arena) {
     return kept;
 }
 
+static uint32_t flops_for_each_element(LLVMValueRef instruction) {
+    static const struct {
+        const char *prefix;
+        uint32_t flops;
+    } calls[] = {
+        {"llvm.fma.", 2},      {"llvm.fmuladd.", 2},  {"llvm.nvvm.fma.", 2}, {"__ocml_fma_", 2},
+        {"llvm.nvvm.add.", 1}, {"llvm.nvvm.mul.", 1}, {"llvm.nvvm.div.", 1},
+    };
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    if (opcode == LLVMFAdd || opcode == LLVMFSub || opcode == LLVMFMul || opcode == LLVMFDiv)
+        return 1;
+    for (size_t at = 0; at < COUNT_OF(calls); at++)
+        if (starts_with(ir_callee_name(instruction), calls[at].prefix)) return calls[at].flops;
+    return 0;
+}
+
+static uint32_t count_flops(LLVMBasicBlockRef block) {
+    uint32_t flops = 0;
+    for (LLVMValueRef instruction = LLVMGetFirstInstruction(block); instruction;
+         instruction = LLVMGetNextInstruction(instruction)) {
+        LLVMTypeRef type = LLVMTypeOf(instruction);
+        flops += flops_for_each_element(instruction) *
+                 (LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetVectorSize(type) : 1);
+    }
+    return flops;
+}
+
 struct file_share {
     const char *file;
     uint32_t instructions, first_line, last_line;
@@ -85,6 +112,7 @@ bool device_ir_describe_block(LLVMBasicBlockRef block, struct arena *arena,
     *description = (struct block_description){
         .function = demangle(arena, ir_name(LLVMGetBasicBlockParent(block))),
         .opcodes = list_opcodes(block, arena),
+        .flops = count_flops(block),
     };
     return description->function && description->opcodes && find_lines(block, arena, description);
 }

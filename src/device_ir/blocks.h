@@ -15,6 +15,7 @@ struct block_description {
     const char *file;     // that most of its instructions are charged to; NULL if none has a line
     uint32_t first_line, last_line; // in that file
     const char *opcodes; // a line for each: its name, a space, and how often it is in the block
+    uint32_t flops;      // floating-point operations for each lane; a fused multiply-add is two
 };
 
 // The strings live in the arena. False when memory runs out.

@@ -46,8 +46,8 @@ static void end_block(struct run *run, const struct scope *scope, struct machine
         text_format(&opcodes, "%s %lld\n", opcode, (long long)json_integer_value(count));
     if (block->instructions.count && is_in_scope(scope, block)) {
         uint64_t id = block->instructions.items[0];
-        run_execute(run, "INSERT OR IGNORE INTO blocks VALUES(?, ?, ?, ?, ?, ?, ?, ?)", "iititppt",
-                    id, block->kernel, demangle(&arena, block->function), block->number,
+        run_execute(run, "INSERT OR IGNORE INTO blocks VALUES(?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+                    "iititppt", id, block->kernel, demangle(&arena, block->function), block->number,
                     block->file, block->first_line, block->last_line, text_string(&opcodes));
         ARRAY_EACH (instruction, &block->instructions)
             run_execute(run, "INSERT INTO members VALUES(?, ?)", "ii", *instruction, id);

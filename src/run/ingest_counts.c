@@ -68,9 +68,10 @@ bool take_block(struct ingest *ingest, struct spool_record *record) {
     if (!record_take(record, &block, sizeof block) || !take_strings(record, strings, 3))
         return false;
     ingest_locate(ingest, 0, NULL, 0, &(struct source_line){.file = strings[1]});
-    run_execute(ingest->run, "INSERT OR IGNORE INTO blocks VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
-                "iititppt", block.id, block.kernel, strings[0], (uint64_t)block.number, strings[1],
-                (uint64_t)block.first_line, (uint64_t)block.last_line, strings[2]);
+    run_execute(ingest->run, "INSERT OR IGNORE INTO blocks VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "iititppti", block.id, block.kernel, strings[0], (uint64_t)block.number, strings[1],
+                (uint64_t)block.first_line, (uint64_t)block.last_line, strings[2],
+                (uint64_t)block.flops);
     return true;
 }
 

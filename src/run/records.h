@@ -107,7 +107,7 @@ struct page_count {
 
 struct block_record {
     uint64_t id, kernel;
-    uint32_t number, first_line, last_line, unused;
+    uint32_t number, first_line, last_line, flops;
 };
 
 struct block_count {

@@ -28,7 +28,8 @@ enum { RUN_VERSION = 1 };
     "CREATE TABLE pages(tally INTEGER, allocation INTEGER, page INTEGER, reads INTEGER NOT NULL,"  \
     " writes INTEGER NOT NULL, PRIMARY KEY(tally, allocation, page)) WITHOUT ROWID;"               \
     "CREATE TABLE blocks(id INTEGER PRIMARY KEY, kernel INTEGER NOT NULL, function TEXT,"          \
-    " number INTEGER NOT NULL, file TEXT, first_line INTEGER, last_line INTEGER, opcodes TEXT);"   \
+    " number INTEGER NOT NULL, file TEXT, first_line INTEGER, last_line INTEGER, opcodes TEXT,"    \
+    " flops INTEGER);"                                                                             \
     "CREATE TABLE block_counts(tally INTEGER, block INTEGER, executions INTEGER NOT NULL,"         \
     " lanes INTEGER NOT NULL, cycles INTEGER, PRIMARY KEY(tally, block)) WITHOUT ROWID;"           \
     "CREATE TABLE placements(tally INTEGER, unit INTEGER, thread_blocks INTEGER,"                  \

@@ -43,7 +43,8 @@ static struct recorded_id block_id(const struct grid *grid, size_t index) {
     struct block_description found;
     if (!id->known && device_ir_describe_block((LLVMBasicBlockRef)block->origin, &arena, &found)) {
         struct basic_block described = {found.function,   block->number,   found.file,
-                                        found.first_line, found.last_line, found.opcodes};
+                                        found.first_line, found.last_line, found.opcodes,
+                                        found.flops};
         *id = (struct recorded_id){
             recorder_block(grid->engine->recorder, &grid->recording.launch, &described), true};
     }
