@@ -2,9 +2,11 @@
 
 Usage: metrics_agreement.py KERNHONE PROFILE PROGRAM [ARGS]
 
-Nsight Compute reads the counters that Kernhone read, with caches and clocks left alone. Each
+Nsight Compute reads the counters that Kernhone read (or their USUAL twins), with caches and clocks
+left alone. Each
 metric is then worked out from its readings by the formulas that `metrics --explain` prints. With
-NCU_TWICE=1, a second run of Nsight Compute shows how well it agrees with itself.
+NCU_TWICE=1, a second run of Nsight Compute shows how well it agrees with itself. With READINGS=DIR,
+what each tool printed is kept there, and is used in place of running that tool again.
 """
 
 import csv
@@ -15,6 +17,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 from typing import Any
 
 Launch = dict[str, float]
@@ -22,6 +25,14 @@ Launch = dict[str, float]
 COUNT_UNITS = ("Bytes", "FLOPS", "FLOPs/Byte")
 COUNT_BOUND, RATE_BOUND = 0.02, 0.10
 TIME = "gpu__time_duration.sum"
+BUSY = ".avg.pct_of_peak_sustained_elapsed"
+# What Nsight Compute's own report shows for the metrics that Kernhone reads from outside the SMs.
+USUAL = {
+    "compute.occupancy": "sm__warps_active.avg.pct_of_peak_sustained_active",
+    "compute.issue_rate": "sm__issue_active" + BUSY,
+    "compute.tensor_utilization": "sm__pipe_tensor_cycles_active" + BUSY,
+    "compute.gpu_utilization": "sm__cycles_active" + BUSY,
+}
 
 
 def output_of(*command: str) -> str:
@@ -31,17 +42,27 @@ def output_of(*command: str) -> str:
     return done.stdout
 
 
-def read_with_ncu(counters: list[str], program: list[str]) -> list[Launch]:
-    text = output_of(
+def kept_output_of(name: str, *command: str) -> str:
+    if "READINGS" not in os.environ:
+        return output_of(*command)
+    path = Path(os.environ["READINGS"], name)
+    if not path.exists():
+        path.write_text(output_of(*command))
+    return path.read_text()
+
+
+def read_with_ncu(name: str, counters: list[str], program: tuple[str, ...]) -> list[Launch]:
+    text = kept_output_of(
+        name,
         *("ncu", "--cache-control", "none", "--clock-control", "none", "--csv", "--page", "raw"),
         *("--print-units", "base", "--metrics", ",".join(counters), *program),
     )
     rows = list(csv.DictReader(io.StringIO(text[text.index('"ID"') :])))[1:]
     return [
         {
-            name: float(row[name].replace(",", ""))
-            for name in counters
-            if re.fullmatch(r"[-\d.,e+]+", row.get(name, ""))
+            counter: float(row[counter].replace(",", ""))
+            for counter in counters
+            if re.fullmatch(r"[-\d.,e+]+", row.get(counter, ""))
         }
         for row in rows
     ]
@@ -78,7 +99,11 @@ def difference(ours: float | None, theirs: float | None) -> float:
 
 
 def compare(
-    name: str, bound: float, kernels: list[Any], ours: list[float | None], *peers: list[float | None]
+    name: str,
+    bound: float,
+    kernels: list[Any],
+    ours: list[float | None],
+    *peers: list[float | None],
 ) -> int:
     """Prints a line, and one for each launch beyond the bound. Gives their number."""
     gaps = list(map(difference, ours, peers[0]))
@@ -101,12 +126,16 @@ def main(kernhone: str, profile: str, *program: str) -> None:
     record = ("metrics", "--format", "json", "--per-launch", "--profile", profile)
     # A set that is spread over like launches would leave some of them without values.
     replay = () if profile == "default" else ("--replay", "always")
-    report = json.loads(output_of(kernhone, *record, *replay, "--", *program))
+    report = json.loads(
+        kept_output_of(f"{profile}.json", kernhone, *record, *replay, "--", *program)
+    )
     kernels = report["kernels"]
-    counters = sorted({name for kernel in kernels for name in kernel["counters"]})
+    read = {name for kernel in kernels for name in kernel["counters"] if "Triage" not in name}
+    counters = sorted(read | set(USUAL.values()))
     units = {name: value["unit"] for name, value in kernels[0]["metrics"].items()}
-    formulas = read_formulas(kernhone, report["arch"], list(units))
-    peers = [read_with_ncu(counters, [*program]) for _ in range(1 + ("NCU_TWICE" in os.environ))]
+    formulas = read_formulas(kernhone, report["arch"], list(units)) | USUAL
+    runs = range(1 + ("NCU_TWICE" in os.environ))
+    peers = [read_with_ncu(f"{profile}-{run}.csv", counters, program) for run in runs]
     if any(len(peer) != len(kernels) for peer in peers):
         sys.exit(f"Kernhone saw {len(kernels)} launches, and ncu {len(peers[0])}")
 

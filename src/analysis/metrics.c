@@ -51,6 +51,7 @@ struct analysis {
     struct run *run;
     struct arena arena;
     name_list chosen;
+    size_t first_extra;  // of the chosen: from here on, one is shown only where it is known
     struct map sheets;   // by family
     struct map counters; // by entry and name
     struct input_reader reader;
@@ -65,6 +66,7 @@ static enum family kernel_family(const struct run_kernel *kernel) {
 // With no choice on record, a run shows what its source can give.
 static bool choose(struct analysis *analysis) {
     const char *fact = run_fact(analysis->run, METRICS_FACT);
+    analysis->first_extra = SIZE_MAX;
     if (fact) return names_add_words(&analysis->chosen, fact, &analysis->arena);
     const struct selection *selection = analysis->selection;
     const struct run_kernel *first = selection->kernels.count ? selection->kernels.items[0] : NULL;
@@ -75,10 +77,8 @@ static bool choose(struct analysis *analysis) {
              (is_counted && definition_next(metric->name, FAMILY_COUNTED, NULL))) &&
             !ARRAY_PUSH(&analysis->chosen, metric->name))
             return false;
-    bool knows_registers =
-        rows_next(run_query(analysis->run, "SELECT 1 FROM timings WHERE registers", ""));
-    return !knows_registers ||
-           names_add_words(&analysis->chosen, clue_names[CLUE_OCCUPANCY_LIMIT], &analysis->arena);
+    analysis->first_extra = analysis->chosen.count;
+    return names_add_profile(&analysis->chosen, PROFILE_LIMITS);
 }
 
 static size_t value_count(const struct analysis *analysis) {
@@ -249,6 +249,7 @@ static void put_metrics(struct analysis *analysis, size_t entry, json_t *item, j
         const struct summary *summary = &analysis->outcomes[entry].summaries[at];
         const struct metric *metric = metric_find(name);
         if (!metric && !is_counter_name(name)) continue; // a later release's
+        if (!summary->count && at - CLUE_COUNT >= analysis->first_extra) continue;
         json_t *value = document_put(
             values, name, summary->count ? describe_summary(summary, 1) : json_pack("{sn}", "avg"));
         document_put_text(value, "unit", metric ? metric->unit : "Count");

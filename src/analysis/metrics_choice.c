@@ -35,13 +35,28 @@ bool metrics_want_roofline(const name_list *chosen) {
     return names_have(chosen, "compute.hbm_gflops");
 }
 
+static void add_clues(struct formulas *formulas, enum clue first, enum clue last) {
+    for (enum clue clue = first; clue <= last; clue++) formulas_add(formulas, clue_names[clue]);
+}
+
+// On NVIDIA, the first counter inside the multiprocessors is what makes a launch slow.
+static bool is_all_quick(const struct formulas *formulas) {
+    ARRAY_EACH (input, &formulas->inputs)
+        if ((*input)->is_recorded && counter_is_nvidias((*input)->name) &&
+            (starts_with((*input)->name, "sm") || starts_with((*input)->name, "l1tex")))
+            return false;
+    return formulas->family & FAMILIES_NVIDIA;
+}
+
 bool names_add_counters(name_list *names, const name_list *chosen, enum family family,
                         struct arena *arena) {
     struct formulas formulas = {.family = family};
-    for (int clue = 0; clue < CLUE_COUNT; clue++)
-        if (clue < FIRST_ROOFLINE_CLUE ? clue < FIRST_OPTIONAL_CLUE : metrics_want_roofline(chosen))
-            formulas_add(&formulas, clue_names[clue]);
+    add_clues(&formulas, CLUE_NANOSECONDS, CLUE_MULTIPROCESSORS);
+    for (const struct metric *metric = metrics; !chosen->count && metric->name; metric++)
+        if (metric_is_in(metric, PROFILE_DEFAULT)) formulas_add(&formulas, metric->name);
     ARRAY_EACH (name, chosen) formulas_add(&formulas, *name);
+    if (metrics_want_roofline(chosen)) add_clues(&formulas, CLUE_FLOPS, CLUE_PEAK_BANDWIDTH);
+    if (!is_all_quick(&formulas)) add_clues(&formulas, CLUE_L1, CLUE_FP64);
     bool sound = !formulas.failed;
     ARRAY_EACH (place, &formulas.inputs) {
         const struct input *input = *place;

@@ -19,7 +19,7 @@ bool names_add_words(name_list *names, const char *list, struct arena *arena);
 bool names_add_profile(name_list *names, enum profile_bit profile);
 
 // The counters that these chips must record for the metrics, the verdict, and the roofline if the
-// operation rate is among them.
+// operation rate is among them. No metrics stand for the default profile.
 bool names_add_counters(name_list *names, const name_list *chosen, enum family family,
                         struct arena *arena);
 

@@ -9,7 +9,8 @@
 #include "base/text.h"
 
 const struct profile profiles[] = {
-    {"default", "how near each unit is to its limit, in one pass", PROFILE_DEFAULT},
+    {"default", "how near the main units are to their limits, in one quick pass", PROFILE_DEFAULT},
+    {"limits", "the same, with L1, shared memory and FP64", PROFILE_LIMITS},
     {"quick", "device memory's load and the L2 hit rate", PROFILE_QUICK},
     {"memory", "the whole memory system", PROFILE_MEMORY},
     {"memory_bandwidth", "the bandwidth of device memory and L2", PROFILE_BANDWIDTH},
@@ -21,6 +22,7 @@ const struct profile profiles[] = {
 
 // clang-format off
 #define D PROFILE_DEFAULT
+#define L PROFILE_LIMITS
 #define Q PROFILE_QUICK
 #define M PROFILE_MEMORY
 #define B PROFILE_BANDWIDTH
@@ -28,15 +30,15 @@ const struct profile profiles[] = {
 #define F PROFILE_COMPUTE
 
 const struct metric metrics[] = {
-    {"memory.hbm_bandwidth_utilization", "Percent", "device memory busy", D | Q | M | B,
+    {"memory.hbm_bandwidth_utilization", "Percent", "device memory busy", D | L | Q | M | B,
      "bytes read from and written to device memory each second, over its peak", NULL},
-    {"memory.hbm_read_bandwidth", "GB/s", "device memory reads", D | M | B,
+    {"memory.hbm_read_bandwidth", "GB/s", "device memory reads", D | L | M | B,
      "bytes read from device memory, over the kernel's time", NULL},
-    {"memory.hbm_write_bandwidth", "GB/s", "device memory writes", D | M | B,
+    {"memory.hbm_write_bandwidth", "GB/s", "device memory writes", D | L | M | B,
      "bytes written to device memory, over the kernel's time", NULL},
-    {"memory.bytes_transferred_hbm", "Bytes", "device memory traffic", D | M | B,
+    {"memory.bytes_transferred_hbm", "Bytes", "device memory traffic", D | L | M | B,
      "bytes read from and written to device memory in one launch", NULL},
-    {"memory.l2_utilization", "Percent", "L2 busy", D,
+    {"memory.l2_utilization", "Percent", "L2 busy", D | L,
      "requests that the L2 cache served, over the most that it could", NULL},
     {"memory.l2_bandwidth", "GB/s", "L2 bandwidth", M | B | C,
      "bytes looked up in the L2 cache, over the kernel's time", NULL},
@@ -44,7 +46,7 @@ const struct metric metrics[] = {
      "bytes asked of the L2 cache in one launch, in whole sectors or lines", NULL},
     {"memory.l2_hit_rate", "Percent", "L2 hit rate", Q | M | C,
      "lookups in the L2 cache that hit", "it asked nothing of the L2 cache"},
-    {"memory.l1_utilization", "Percent", "L1 and shared busy", D,
+    {"memory.l1_utilization", "Percent", "L1 and shared busy", L,
      "cycles in which the L1 cache or shared memory moved data", NULL},
     {"memory.bytes_transferred_l1", "Bytes", "L1 traffic", 0,
      "bytes asked of the L1 cache in one launch, in whole sectors or lines", NULL},
@@ -63,17 +65,17 @@ const struct metric metrics[] = {
      "cycles in which shared memory (LDS) moved data", NULL},
     {"memory.atomic_latency", "Cycles", "atomic latency", M,
      "how long an atomic that leaves the L2 cache takes", "no atomic left the L2 cache"},
-    {"compute.gpu_utilization", "Percent", "GPU active", D,
+    {"compute.gpu_utilization", "Percent", "GPU active", D | L,
      "the share of the launch's cycles in which there was work to do", NULL},
-    {"compute.occupancy", "Percent", "occupancy", D,
+    {"compute.occupancy", "Percent", "occupancy", D | L,
      "warps (waves) in flight on a multiprocessor, over the most that it can hold", NULL},
-    {"compute.occupancy_limit", "Percent", "occupancy limit", 0,
+    {"compute.occupancy_limit", "Percent", "occupancy limit", L,
      "the occupancy that the block's size, registers and shared memory allow", NULL},
-    {"compute.issue_rate", "Percent", "issue rate", D,
+    {"compute.issue_rate", "Percent", "issue rate", D | L,
      "cycles in which a scheduler issued an instruction", NULL},
-    {"compute.tensor_utilization", "Percent", "tensor cores busy", D,
+    {"compute.tensor_utilization", "Percent", "tensor cores busy", D | L,
      "cycles in which the tensor (matrix) cores were at work", NULL},
-    {"compute.fp64_utilization", "Percent", "FP64 units busy", D,
+    {"compute.fp64_utilization", "Percent", "FP64 units busy", L,
      "cycles in which the double-precision units were at work", NULL},
     {"compute.total_flops", "FLOPS", "operations", F,
      "floating-point operations in one launch, a fused multiply-add being two", NULL},
@@ -111,8 +113,8 @@ const struct metric metrics[] = {
 #define MATRIX(type) "SQ_INSTS_VALU_MFMA_MOPS_" type
 #define MATRIX_WIDE MATRIX("F16") " + " MATRIX("BF16") " + " MATRIX("F32") " + " MATRIX("F64")
 
-// These chips also count a few things outside the multiprocessors. That costs a launch some 50 us,
-// where any counter inside them costs 900.
+// These chips can count four things in a pass from outside the multiprocessors. That costs a
+// launch some 50 us, where any counter inside them costs 900.
 #define TRIAGED (FAMILY_HOPPER | FAMILY_B200 | FAMILY_B300)
 #define TRIAGE(counter) "TPC.TriageCompute." counter BUSY
 
@@ -197,8 +199,6 @@ const struct definition definitions[] = {
     {"memory.l1_hit_rate", CDNA | OTHER,
      "100 - 100 * (TCP_TCC_READ_REQ_sum + TCP_TCC_WRITE_REQ_sum) / TCP_TOTAL_CACHE_ACCESSES_sum",
      "atomics then count as hits"},
-    {"memory.l1_utilization", TRIAGED, "SM_A.TriageCompute.l1tex__data_pipe_lsu_wavefronts" BUSY,
-     NULL},
     {"memory.l1_utilization", NVIDIA, "l1tex__data_pipe_lsu_wavefronts" BUSY, NULL},
     {"memory.l1_utilization", CDNA,
      "max(100 * TCP_TOTAL_CACHE_ACCESSES_sum / (cycles * multiprocessors), memory.lds_utilization)",
@@ -278,12 +278,11 @@ const struct definition definitions[] = {
     {"compute.tensor_utilization", NVIDIA, "sm__pipe_tensor_cycles_active" BUSY, NULL},
     {"compute.tensor_utilization", CDNA2_UP | OTHER,
      "100 * SQ_VALU_MFMA_BUSY_CYCLES / (cycles * multiprocessors * 4)", NULL},
-    // Each chip has first the one that fits in the default set's pass.
-    {"compute.fp64_utilization", FAMILY_HOPPER | FAMILY_B200,
-     TRIAGE("sm__pipe_fp64_cycles_active_realtime"), NULL},
+    // Each chip has the one of these two that needs no pass of its own.
     {"compute.fp64_utilization", FAMILY_A100 | FAMILY_HOPPER, "sm__pipe_fp64_cycles_active" BUSY,
      NULL},
-    {"compute.fp64_utilization", NVIDIA, "sm__inst_executed_pipe_fp64" BUSY, NULL},
+    {"compute.fp64_utilization", NVIDIA & ~FAMILY_A100 & ~FAMILY_HOPPER,
+     "sm__inst_executed_pipe_fp64" BUSY, NULL},
     {"compute.fp64_utilization", AMD, NULL, "AMD's chips have no separate FP64 unit"},
 
     // Floating-point work

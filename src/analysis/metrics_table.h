@@ -45,7 +45,8 @@ enum profile_bit {
     PROFILE_BANDWIDTH = 1 << 3,
     PROFILE_CACHE = 1 << 4,
     PROFILE_COMPUTE = 1 << 5, // with it goes the roofline
-    PROFILE_ALL = 1 << 6,
+    PROFILE_LIMITS = 1 << 6,
+    PROFILE_ALL = 1 << 7,
 };
 
 struct profile {

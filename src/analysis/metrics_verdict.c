@@ -93,23 +93,25 @@ static void blame_launches(struct verdict *verdict, const struct clues *clues) {
 
 static void blame_latency(struct verdict *verdict, const struct unit *busiest, const double *of) {
     verdict->bound = "latency";
+    bool is_whole = !isnan(of[CLUE_L1]);
     text_format(&verdict->message,
-                "bound by latency: no unit is near its peak; the nearest is %s, at %.0f%%",
-                busiest->name, of[busiest->clue]);
+                "bound by latency%s: the busiest unit is %s, at %.0f%% of its peak",
+                is_whole ? "" : ", unless by L1 or FP64, which were not read", busiest->name,
+                of[busiest->clue]);
+    if (!is_whole) text_add(&verdict->advice, "try --profile limits. If that agrees, ");
     if (of[CLUE_BLOCKS] < of[CLUE_MULTIPROCESSORS])
         text_format(&verdict->advice,
-                    "its grid has %.0f block%s for %.0f multiprocessors: split the work into more",
-                    of[CLUE_BLOCKS], plural((uint64_t)llround(of[CLUE_BLOCKS])),
-                    of[CLUE_MULTIPROCESSORS]);
+                    "split the work into more blocks: the grid has %.0f for %.0f multiprocessors",
+                    of[CLUE_BLOCKS], of[CLUE_MULTIPROCESSORS]);
     else if (of[CLUE_OCCUPANCY_LIMIT] <= LOW_OCCUPANCY_PERCENT)
         text_format(&verdict->advice,
-                    "its block size, registers and shared memory allow an occupancy of %.0f%%, so "
-                    "few warps hide each other's waits: ease the tightest of the three",
+                    "change the block's size, or use fewer registers or less shared memory: they "
+                    "allow an occupancy of %.0f%%, so few warps hide each other's waits",
                     of[CLUE_OCCUPANCY_LIMIT]);
     else if (of[CLUE_OCCUPANCY] < LOW_OCCUPANCY_PERCENT)
         text_format(&verdict->advice,
-                    "occupancy is %.0f%%, so few warps hide each other's waits: try more blocks, "
-                    "with even and not too little work in each",
+                    "keep more warps in flight, with more blocks or with more and even work in "
+                    "each: occupancy is %.0f%%",
                     of[CLUE_OCCUPANCY]);
     else
         text_add(&verdict->advice,

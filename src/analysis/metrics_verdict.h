@@ -10,24 +10,23 @@ enum clue {
     CLUE_NANOSECONDS,
     CLUE_DEVICE_MEMORY,
     CLUE_L2,
-    CLUE_L1,
     CLUE_ISSUE,
     CLUE_TENSOR,
-    CLUE_FP64,
     CLUE_OCCUPANCY,
     CLUE_OCCUPANCY_LIMIT,
     CLUE_BLOCKS,
     CLUE_MULTIPROCESSORS,
-    // This sharpens the advice if it happens to be recorded.
-    CLUE_CONFLICTS,
+    // These are recorded unless they alone would make the recording slow.
+    CLUE_L1,
+    CLUE_FP64,
     // These are recorded for the roofline.
     CLUE_FLOPS,
     CLUE_BYTES,
     CLUE_PEAK_GFLOPS,
     CLUE_PEAK_BANDWIDTH,
+    // This sharpens the advice if it happens to be recorded.
+    CLUE_CONFLICTS,
     CLUE_COUNT,
-    FIRST_OPTIONAL_CLUE = CLUE_CONFLICTS,
-    FIRST_ROOFLINE_CLUE = CLUE_FLOPS,
 };
 
 extern const char *const clue_names[CLUE_COUNT];

@@ -6,8 +6,8 @@
 
 const struct option metric_options[] = {
     {"--metrics", "NAMES", "these metrics or vendor's counters, with commas between", true},
-    {"--profile", "NAME", "default, quick, memory, memory_bandwidth, memory_cache, compute or all",
-     true},
+    {"--profile", "NAME",
+     "a set of metrics, such as memory, compute or all; metrics --list names them", true},
     {0},
 };
 

@@ -47,14 +47,14 @@ static bool show_catalog(name_list *chosen, struct arguments *arguments, struct 
 static const char *nvidia_counters(const name_list *chosen, struct arguments *arguments) {
     struct gpus gpus = {0};
     if (gpus_have_driver(VENDOR_NVIDIA)) gpus_find(VENDOR_NVIDIA, &gpus);
-    name_list defaults = {0}, counters = {0};
-    bool sound = names_add_profile(&defaults, PROFILE_DEFAULT);
+    name_list counters = {0};
+    bool sound = true;
     for (size_t at = 0; sound && at < (gpus.count ? gpus.count : 1); at++)
-        sound = names_add_counters(&counters, chosen->count ? chosen : &defaults,
+        sound = names_add_counters(&counters, chosen,
                                    gpus.count ? family_of(gpus.items[at].arch) : FAMILY_HOPPER,
                                    &arguments->arena);
     const char *list = sound ? names_join(&counters, &arguments->arena) : NULL;
-    ARRAY_FREE(&defaults);
+
     ARRAY_FREE(&counters);
     return list;
 }

@@ -143,10 +143,8 @@ static bool choose_counters(struct job *job, struct error *error) {
             if (sound && !metric_find(*name) && !names_have(&job->counters, *name))
                 sound = ARRAY_PUSH(&job->counters, *name) || FAIL_NO_MEMORY(error);
     } else if (sound) {
-        sound =
-            ((chosen.count || names_add_profile(&chosen, PROFILE_DEFAULT)) &&
-             names_add_counters(&job->counters, &chosen, job->family, &job->arguments->arena)) ||
-            FAIL_NO_MEMORY(error);
+        sound = names_add_counters(&job->counters, &chosen, job->family, &job->arguments->arena) ||
+                FAIL_NO_MEMORY(error);
     }
     ARRAY_FREE(&chosen);
     return sound;
