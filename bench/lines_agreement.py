@@ -13,7 +13,8 @@ from pathlib import Path
 
 from torch_runs import NCU
 
-SAMPLES = "Warp Stall Sampling (All Samples)"
+STALLS = "group:smsp__pcsamp_warp_stall_reasons"
+SAMPLES = "smsp__pcsamp_sample_count"
 
 
 def output_of(*command: str | Path) -> str:
@@ -41,7 +42,7 @@ def main(kernhone: str, *program: str) -> None:
     longest = sorted(timed, key=lambda launch: -launch["duration_us"]["total"])[:6]
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "lines.ncu-rep"
-        sampling = ["--cache-control", "none", "--metrics", "smsp__pcsamp_sample_buffer"]
+        sampling = ["--cache-control", "none", "--metrics", f"{STALLS},{SAMPLES}"]
         output_of(*NCU, *sampling, "--import-source", "yes", "--export", report, *program)
         for launch in longest:
             hottest = ours["kernels"][launch["launch"]]["lines"][0]

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "report/run_text.h"
 #include "report/views.h"
 
@@ -22,7 +23,8 @@ static void add_verdict(struct text *text, const json_t *document) {
     text_format(text, " has %.0f%% of the cycles", document_get_real(hottest, "percent"));
 }
 
-static void write_row(const struct page *page, const json_t *item, const char *code) {
+static void write_row(const struct page *page, const json_t *item, const char *code,
+                      bool names_file) {
     json_t *stalls = json_object_get(item, "stalls");
     const char *reason = json_object_iter_key(json_object_iter(stalls));
     struct text row = {0}, place = {0};
@@ -37,10 +39,22 @@ static void write_row(const struct page *page, const json_t *item, const char *c
         text_format(&place, "0x%04" PRIx64, document_get_count(item, "offset"));
     text_format(&row, "%7s  ", text_string(&place));
     text_clear(&place);
-    if (!code && document_get_count(item, "line")) page_add_short_place(&place, item, 48);
-    page_add_cell(&row, code ? code + strspn(code, " \t") : text_string(&place), 48);
+    if (document_get_count(item, "line") && (names_file || !code))
+        text_format(
+            &place, "%s%s",
+            path_name(document_get_text(item, "file") ? document_get_text(item, "file") : ""),
+            code ? ": " : "");
+    if (code) text_add(&place, code + strspn(code, " \t"));
+    page_add_cell(&row, text_string(&place), 48);
     page_row(page, STYLE_PLAIN, &row);
     text_free(&place);
+}
+
+static bool has_several_files(const json_t *kernel) {
+    const json_t *first = json_array_get(json_object_get(kernel, "lines"), 0);
+    DOCUMENT_EACH (line, kernel, "lines")
+        if (!json_equal(json_object_get(line, "file"), json_object_get(first, "file"))) return true;
+    return false;
 }
 
 static void write_kernel(const struct page *page, const json_t *document, const json_t *kernel) {
@@ -67,7 +81,8 @@ static void write_kernel(const struct page *page, const json_t *document, const 
         if (page->shows_all ? document_get_real(item, "percent") > 0
                             : item_at < MOST_ROWS &&
                                   (!item_at || document_get_real(item, "percent") >= LEAST_PERCENT))
-            write_row(page, item, document_get_text(item, by_line ? "source" : "text"));
+            write_row(page, item, document_get_text(item, by_line ? "source" : "text"),
+                      has_several_files(kernel));
 }
 
 static void write_text(const struct page *page, const json_t *document) {
