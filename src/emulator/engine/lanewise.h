@@ -214,7 +214,7 @@ LANE_FUNCTION f64 short_log2(f64 value) {
     for (int term = 15; term > 0; term -= 2) sum = 2 / LN2 / term + sum * (ratio * ratio);
     f64 result = (f64_of_bits(bits_of_f64(0x1p52) + biased) - (0x1p52 + 1023)) + sum * ratio;
     f64 special = value == 0 ? -__builtin_inf() : value < 0 ? __builtin_nan("") : value;
-    return (value > 0) & (value < __builtin_inf()) ? result : special;
+    return value > 0 && value < __builtin_inf() ? result : special;
 }
 
 // The lane that PTX's shfl reads. `control` holds a segment mask in its second byte and a clamp in

@@ -18,12 +18,12 @@ def cases(*files):
     return [case for name in files for case in re.findall(r"^CASE\((\w+)", SOURCES[name], re.M)]
 
 
-NVIDIA_CASES = [*cases("nvidia.cuh"), "heap"]
+VENDOR_CASES = {"cuda": cases("nvidia.cuh"), "hip": cases("amd.cuh")}
 CASES = [
     (arch, case)
     for arch, vendor in ARCHES.items()
-    for case in cases("core.cuh", "numbers.cuh", "together.cuh", "nvidia.cuh")
-    if case != "printing" and (vendor == "cuda" or case not in NVIDIA_CASES)
+    for case in cases("core.cuh", "numbers.cuh", "together.cuh") + VENDOR_CASES[vendor]
+    if case != "printing" and (case != "byte_floats" or arch == "gfx942")
 ]
 
 # What the message says, and the block and thread that it names.
@@ -34,7 +34,11 @@ FAULTS = {
         (40, 0, 0),
     ),
     "before_the_start": ("4 bytes before a device allocation of 4000 bytes", (0, 0, 0), (0, 1, 1)),
-    "after_free": ("atomic operation of 4 bytes at ADDRESS: a use after free", (0, 0, 0), (0, 0, 0)),
+    "after_free": (
+        "atomic operation of 4 bytes at ADDRESS: a use after free",
+        (0, 0, 0),
+        (0, 0, 0),
+    ),
     "null_pointer": ("at ADDRESS: through a null pointer", (0, 0, 0), (0, 0, 0)),
     "host_memory": ("outside every allocation; if it is host memory", (0, 0, 0), (0, 0, 0)),
     "misaligned": ("the address is 4 past a multiple of 8", (0, 0, 0), (1, 0, 0)),
@@ -57,7 +61,11 @@ FAULTS = {
 }
 VENDOR_FAULTS = {
     "hip": {
-        "lock_within_a_wave": ("lanes of one wave cannot wait for each other", (0, 0, 0), (1, 0, 0)),
+        "lock_within_a_wave": (
+            "lanes of one wave cannot wait for each other",
+            (0, 0, 0),
+            (1, 0, 0),
+        ),
     },
     "cuda": {
         "barrier_of_too_many": ("waits for 3 warps, and only 2 can come", (0, 0, 0), (0, 0, 0)),
@@ -79,9 +87,10 @@ def program_for(tmp_path_factory):
         if arch not in built:
             folder = tmp_path_factory.mktemp(arch)
             save(folder, SOURCES, ARCHES[arch])
-            cuda = ARCHES[arch] == "cuda"
-            target = [f"-arch={arch}", "-DNVIDIA_ONLY"] if cuda else [f"--offload-arch={arch}"]
-            run(folder, *CC, *target, "-DEMULATOR_ONLY", *FLAGS)
+            flag = "-arch" if ARCHES[arch] == "cuda" else "--offload-arch"
+            # Unoptimised code is full of calls, copies and generic pointers.
+            level = ["-G"] if arch == "gfx1100" else []
+            run(folder, *CC, f"{flag}={arch}", *level, "-DEMULATOR_ONLY", *FLAGS)
             built[arch] = folder / "language"
         return built[arch]
 
@@ -98,7 +107,8 @@ def test_the_emulator_computes_so(program_for, arch, case):
 def test_printf_comes_out_in_the_order_of_the_threads(program_for, arch):
     program = program_for(arch)
     assert run(program.parent, program, "printing").stdout.splitlines() == [
-        f"{block}.{thread:02} hi  |{thread / 8:+6.2f} 1.000000e-300 {-(1 << 40)} 0xff z    lo   7 100%"
+        f"{block}.{thread:02} hi  |{thread / 8:+6.2f} 1.000000e-300 {-(1 << 40)} "
+        "0xff z    lo   7 100%"
         for block in range(2)
         for thread in (1, 41)
     ]
@@ -122,5 +132,5 @@ def test_a_fault_names_its_cause_and_place(program_for, arch, case):
 @pytest.mark.gpu
 def test_a_gpu_computes_so_too(tmp_path):
     save(tmp_path, SOURCES)
-    run(tmp_path, "nvcc", "-arch=sm_90", "--extended-lambda", "-DNVIDIA_ONLY", *FLAGS)
+    run(tmp_path, "nvcc", "-arch=sm_90", "--extended-lambda", *FLAGS)
     assert "FAILED" not in run(tmp_path, "./language").stdout

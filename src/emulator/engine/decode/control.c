@@ -137,7 +137,8 @@ static struct value call_library(struct decoder *decoder, LLVMValueRef call) {
     if (decode_intrinsic(decoder, call, &result)) return result;
     if (decoder->arch->vendor == VENDOR_NVIDIA
             ? decode_nvidia_call(decoder, call, &result)
-            : decode_amd_call(decoder, call, &result) || decode_amd_math(decoder, call, &result))
+            : decode_amd_call(decoder, call, &result) || decode_amd_math(decoder, call, &result) ||
+                  decode_amd_byte_floats(decoder, call, &result))
         return result;
     const char *name = demangle(&decoder->arena, ir_callee_name(call));
     decoder_require(decoder, name);

@@ -238,6 +238,7 @@ struct value decode_variable(struct decoder *decoder, LLVMValueRef instruction);
 bool decode_intrinsic(struct decoder *decoder, LLVMValueRef call, struct value *result);
 bool decode_nvidia_call(struct decoder *decoder, LLVMValueRef call, struct value *result);
 bool decode_amd_call(struct decoder *decoder, LLVMValueRef call, struct value *result);
+bool decode_amd_byte_floats(struct decoder *decoder, LLVMValueRef call, struct value *result);
 bool decode_amd_math(struct decoder *decoder, LLVMValueRef call, struct value *result);
 // Whether AMD's assembly does nothing but wait.
 bool amd_assembly_is_idle(const char *assembly);

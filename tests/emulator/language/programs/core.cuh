@@ -202,20 +202,6 @@ CASE(three_dimensions) {
     for (unsigned at = 0; at < found.size(); at++) EQUAL(found[at], at / 105 * 1000 + at % 105);
 }
 
-#ifndef __HIP__ // HIP 5's headers have the heap only on request
-static __device__ int sum_on_heap(unsigned count) {
-    int *numbers = new int[count + 1], sum = 0;
-    for (unsigned at = 0; at <= count; at++) ((volatile int *)numbers)[at] = (int)at;
-    for (unsigned at = 0; at <= count; at++) sum += numbers[at];
-    delete[] numbers;
-    return sum;
-}
-
-CASE(heap) {
-    GIVES(sum_on_heap(t), t * (t + 1) / 2);
-}
-#endif
-
 static __global__ void say(const char *word) {
     if (threadIdx.x % 40 == 1)
         printf("%u.%02u %-4s|%+6.2f %e %lld %#x %c %5.2s %*d 100%%\n", +blockIdx.x, +threadIdx.x,

@@ -4,7 +4,9 @@
 #include "core.cuh"
 #include "numbers.cuh"
 #include "together.cuh"
-#ifdef NVIDIA_ONLY
+#ifdef __HIP__
+#include "amd.cuh"
+#else
 #include "nvidia.cuh"
 #endif
 #ifdef EMULATOR_ONLY

@@ -278,3 +278,15 @@ CASE(matrix_loads) {
     GIVES(load_matrix(t, false), (64 + t % 32 * 2) * 0x10001 + 0x10000);
     GIVES(load_matrix(t, true), (64 + t % 4 * 16 + t % 32 / 4) * 0x10001 + 0x80000);
 }
+
+static __device__ int sum_on_heap(unsigned count) {
+    int *numbers = new int[count + 1], sum = 0;
+    for (unsigned at = 0; at <= count; at++) ((volatile int *)numbers)[at] = (int)at;
+    for (unsigned at = 0; at <= count; at++) sum += numbers[at];
+    delete[] numbers;
+    return sum;
+}
+
+CASE(heap) {
+    GIVES(sum_on_heap(t), t * (t + 1) / 2);
+}
