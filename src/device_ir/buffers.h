@@ -18,7 +18,8 @@ struct buffer_access {
 bool buffer_access_of(LLVMValueRef instruction, struct buffer_access *access);
 
 // Builds a lane's address as an i64, and whether it takes part as an i1.
-LLVMValueRef buffer_build_address(LLVMBuilderRef builder, const struct buffer_access *access, LLVMValueRef *in_range);
+LLVMValueRef buffer_build_address(LLVMBuilderRef builder, const struct buffer_access *access,
+                                  LLVMValueRef *in_range);
 
 // Rewrites those that it can as plain accesses behind a branch.
 void buffers_expand(LLVMModuleRef module);

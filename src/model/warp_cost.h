@@ -17,40 +17,51 @@ WARP_FUNCTION uint32_t warp_lines_for(uint32_t bytes, cost_rules rules) {
 
 // Whether a whole warp takes one run of bytes, from the start of a line. That wastes nothing.
 template <typename Address>
-WARP_FUNCTION bool warp_is_one_run(lane_set lanes, Address address, uint32_t bytes, cost_rules rules) {
+WARP_FUNCTION bool warp_is_one_run(lane_set lanes, Address address, uint32_t bytes,
+                                   cost_rules rules) {
     Address start = address - warp_lane() * bytes;
     return lanes == UINT64_MAX >> (64 - rules.wave_size) && warp_agrees(lanes, start) &&
            start % (1u << rules.line_shift) == 0;
 }
 
 // `before` is the address that comes before this lane's in rising order, unless it `is_least`.
-WARP_FUNCTION cost warp_cost_in_order(lane_set lanes, uint64_t address, uint64_t before, bool is_least, uint32_t bytes, cost_rules rules) {
+WARP_FUNCTION cost warp_cost_in_order(lane_set lanes, uint64_t address, uint64_t before,
+                                      bool is_least, uint32_t bytes, cost_rules rules) {
     uint32_t shift = rules.line_shift;
     if (!WARP_IS_AMD)
         return {warp_count(lanes, is_least || (address ^ before) >> shift),
                 warp_lines_for(warp_count(lanes, is_least || address != before) * bytes, rules)};
     bool overlaps = !is_least && address - before < bytes;
     uint64_t first_line = address >> shift, next_line = ((before + bytes - 1) >> shift) + 1;
-    uint64_t lines = ((address + bytes - 1) >> shift) + 1 - (is_least || first_line > next_line ? first_line : next_line);
-    uint32_t distinct_bytes = warp_any(lanes, overlaps)
-                                  ? warp_sum(lanes, overlaps ? (uint32_t)(address - before) : bytes, 5)
-                                  : warp_size_of(lanes) * bytes;
+    uint64_t lines = ((address + bytes - 1) >> shift) + 1 -
+                     (is_least || first_line > next_line ? first_line : next_line);
+    uint32_t distinct_bytes =
+        warp_any(lanes, overlaps)
+            ? warp_sum(lanes, overlaps ? (uint32_t)(address - before) : bytes, 5)
+            : warp_size_of(lanes) * bytes;
     return {warp_sum(lanes, (uint32_t)lines, 2), warp_lines_for(distinct_bytes, rules)};
 }
 
 // Shortcuts. Each is false, for all the lanes, where it does not apply ---------------------------
 
 // Global addresses that never fall from one lane to the next.
-WARP_FUNCTION bool warp_rising_cost(lane_set lanes, uint64_t address, uint32_t bytes, cost_rules rules, cost *paid) {
+WARP_FUNCTION bool warp_rising_cost(lane_set lanes, uint64_t address, uint32_t bytes,
+                                    cost_rules rules, cost *paid) {
     lane_set below = warp_lanes_below(lanes);
-    uint64_t before = warp_gather(lanes, address, below ? warp_last(below) : warp_lane());
+    bool has_gaps = lanes & (lanes + 1);
+    uint64_t before = warp_gather(lanes, address,
+                                  !below     ? warp_lane()
+                                  : has_gaps ? warp_last(below)
+                                             : warp_lane() - 1);
     if (warp_any(lanes, address < before)) return false;
     *paid = warp_cost_in_order(lanes, address, before, !below, bytes, rules);
     return true;
 }
 
 // Shared offsets at one stride, in lanes that start from 0 and have no gap.
-WARP_FUNCTION bool warp_strided_cost(lane_set lanes, uint32_t offset, uint32_t bytes, uint32_t access, uint32_t operation, cost_rules rules, cost *paid) {
+WARP_FUNCTION bool warp_strided_cost(lane_set lanes, uint32_t offset, uint32_t bytes,
+                                     uint32_t access, uint32_t operation, cost_rules rules,
+                                     cost *paid) {
     uint32_t width = bytes < BANK_BYTES ? (uint32_t)BANK_BYTES : bytes;
     uint32_t slots = rules_bank_count(rules, access) * BANK_BYTES / width;
     if (lanes & (lanes + 1) || width & (width - 1) ||
@@ -77,7 +88,8 @@ WARP_FUNCTION bool warp_strided_cost(lane_set lanes, uint32_t offset, uint32_t b
 // AMD has no match, so each lane looks at every other in turn -------------------------------------
 
 struct warp_order {
-    uint64_t before; // the address that precedes this lane's; of equal ones, lower lanes' come first
+    uint64_t
+        before; // the address that precedes this lane's; of equal ones, lower lanes' come first
     bool is_least;
     uint32_t twins; // lower lanes that start in the same word
 };
@@ -98,17 +110,20 @@ WARP_FUNCTION warp_order warp_find_order(lane_set lanes, lane_set group, uint64_
     return order;
 }
 
-WARP_FUNCTION cost warp_global_cost(lane_set lanes, uint64_t address, uint32_t bytes, cost_rules rules) {
+WARP_FUNCTION cost warp_global_cost(lane_set lanes, uint64_t address, uint32_t bytes,
+                                    cost_rules rules) {
     warp_order order = warp_find_order(lanes, lanes, address);
     return warp_cost_in_order(lanes, address, order.before, order.is_least, bytes, rules);
 }
 
-WARP_FUNCTION cost warp_local_cost(lane_set lanes, uint32_t offset, uint32_t bytes, cost_rules rules) {
+WARP_FUNCTION cost warp_local_cost(lane_set lanes, uint32_t offset, uint32_t bytes,
+                                   cost_rules rules) {
     uint64_t address = rules_local_address(rules, offset, warp_lane());
     cost word;
     if (!warp_rising_cost(lanes, address, bytes < 4 ? bytes : 4, rules, &word))
         word = warp_global_cost(lanes, address, bytes < 4 ? bytes : 4, rules);
-    return {word.transactions * ((bytes + 3) / 4), warp_lines_for(warp_size_of(lanes) * bytes, rules)};
+    return {word.transactions * ((bytes + 3) / 4),
+            warp_lines_for(warp_size_of(lanes) * bytes, rules)};
 }
 
 // The sum over the groups of their largest value, which is below 128.
@@ -119,7 +134,8 @@ WARP_FUNCTION uint32_t warp_sum_of_largest(lane_set lanes, lane_set group, uint3
     return warp_sum(lanes, warp_lanes_below(lanes & group) ? 0 : largest, 7);
 }
 
-WARP_FUNCTION cost warp_shared_cost(lane_set lanes, uint32_t offset, uint32_t bytes, uint32_t access, uint32_t operation, cost_rules rules) {
+WARP_FUNCTION cost warp_shared_cost(lane_set lanes, uint32_t offset, uint32_t bytes,
+                                    uint32_t access, uint32_t operation, cost_rules rules) {
     lane_set group = rules_bank_group(rules, access, bytes, warp_lane());
     warp_order order = warp_find_order(lanes, group, offset);
     bool shares = rules_shares_words(access, operation);
@@ -130,7 +146,8 @@ WARP_FUNCTION cost warp_shared_cost(lane_set lanes, uint32_t offset, uint32_t by
     uint32_t banks = rules_bank_count(rules, access), deepest = 0;
 #pragma unroll 1
     for (uint32_t bank = 0; bank < banks; bank++) {
-        uint32_t depth = warp_size_of(warp_ballot(lanes, ((bank - first) & (banks - 1)) < end - first) & group);
+        uint32_t depth =
+            warp_size_of(warp_ballot(lanes, ((bank - first) & (banks - 1)) < end - first) & group);
         deepest = depth > deepest ? depth : deepest;
     }
     return {warp_sum(lanes, warp_lanes_below(lanes & group) ? 0 : deepest, 7),
@@ -150,7 +167,8 @@ WARP_FUNCTION uint32_t warp_sectors_for(uint32_t bytes) {
     return warp_lines_for(bytes, WARP_RULES);
 }
 
-WARP_FUNCTION cost warp_global_cost(lane_set lanes, uint64_t address, uint32_t bytes, cost_rules rules = WARP_RULES) {
+WARP_FUNCTION cost warp_global_cost(lane_set lanes, uint64_t address, uint32_t bytes,
+                                    cost_rules rules = WARP_RULES) {
     if (!(lanes & (lanes - 1))) return {1, 1};
     if (warp_is_one_run(lanes, address, bytes, rules)) return {bytes, bytes};
     uint32_t sectors = warp_count_distinct(lanes, address >> rules.line_shift);
@@ -160,7 +178,8 @@ WARP_FUNCTION cost warp_global_cost(lane_set lanes, uint64_t address, uint32_t b
     return {sectors, warp_sectors_for(addresses * bytes)};
 }
 
-WARP_FUNCTION cost warp_local_cost(lane_set lanes, uint32_t offset, uint32_t bytes, cost_rules rules = WARP_RULES) {
+WARP_FUNCTION cost warp_local_cost(lane_set lanes, uint32_t offset, uint32_t bytes,
+                                   cost_rules rules = WARP_RULES) {
     uint32_t address = (uint32_t)rules_local_address(rules, offset, warp_lane());
     return {warp_count_distinct(lanes, address >> rules.line_shift) * ((bytes + 3) / 4),
             warp_sectors_for(warp_size_of(lanes) * bytes)};
@@ -179,7 +198,8 @@ WARP_FUNCTION uint32_t warp_passes(lane_set lanes, uint32_t group_start, uint32_
 }
 
 WARP_FUNCTION cost warp_shared_cost(lane_set lanes, uint32_t offset, uint32_t bytes,
-                                    uint32_t access, uint32_t operation, cost_rules rules = WARP_RULES) {
+                                    uint32_t access, uint32_t operation,
+                                    cost_rules rules = WARP_RULES) {
     if (!(lanes & (lanes - 1))) return {1, 1};
     // An aligned access covers one of the row's slots of its own width, so slots stand for banks.
     uint32_t width_shift = bytes <= 4 ? 2 : bytes == 8 ? 3 : 4, lane = warp_lane();

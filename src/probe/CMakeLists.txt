@@ -53,7 +53,9 @@ function(add_probes llvm_config subfolder suffix)
     target_link_directories(probe_tool${suffix} PRIVATE ${llvm_lib})
     target_link_libraries(probe_tool${suffix} PRIVATE kernhone_model kernhone_base ${llvm_libraries})
     set_target_properties(probe_tool${suffix} PROPERTIES OUTPUT_NAME kernhone-probe
-        RUNTIME_OUTPUT_DIRECTORY ${folder} INSTALL_RPATH ${llvm_lib} LINKER_LANGUAGE CXX)
+        RUNTIME_OUTPUT_DIRECTORY ${folder} INSTALL_RPATH ${llvm_lib} LINKER_LANGUAGE CXX
+        # Caches tell one build of the probes from another by this program alone.
+        LINK_DEPENDS "${device_code}")
 
     # It takes LLVM from the compiler that loads it.
     add_library(probe_plugin${suffix} MODULE plugin.cpp)

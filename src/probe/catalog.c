@@ -33,7 +33,8 @@ static uint32_t argument_bytes(LLVMValueRef kernel) {
     for (unsigned index = 0; index < LLVMCountParams(kernel); index++) {
         LLVMTypeRef in_memory = ir_type_in_memory(kernel, index);
         LLVMTypeRef type = in_memory ? in_memory : LLVMTypeOf(LLVMGetParam(kernel, index));
-        uint64_t alignment = in_memory ? ir_parameter_alignment(kernel, index, type) : LLVMABIAlignmentOfType(layout, type);
+        uint64_t alignment = in_memory ? ir_parameter_alignment(kernel, index, type)
+                                       : LLVMABIAlignmentOfType(layout, type);
         end = (end + alignment - 1) / alignment * alignment + LLVMABISizeOfType(layout, type);
     }
     return (uint32_t)end;
@@ -45,7 +46,8 @@ static bool add_blocks(struct writer *writer, const struct plan *plan) {
         struct block_description found;
         if (!device_ir_describe_block(*block, &writer->arena, &found)) return false;
         number = LLVMGetPreviousBasicBlock(*block) ? number + 1 : 0;
-        struct catalog_block entry = {.number = number, .first_line = found.first_line, .last_line = found.last_line};
+        struct catalog_block entry = {
+            .number = number, .first_line = found.first_line, .last_line = found.last_line};
         entry.function = add_string(writer, found.function);
         entry.file = add_string(writer, found.file);
         entry.opcodes = add_string(writer, found.opcodes);
@@ -69,11 +71,14 @@ bool plan_write_catalog(const struct plan *plan, struct text *bytes) {
     text_add_bytes(bytes, &header, sizeof header);
     ARRAY_EACH (site, &plan->sites) {
         struct source_line line = device_ir_source_line(site->instruction, &writer.arena);
-        struct catalog_site entry = {add_string(&writer, line.file), line.line, line.column, site->number, site->meter, (uint32_t)site->displacement};
+        struct catalog_site entry = {
+            add_string(&writer, line.file), line.line, line.column, site->number, site->meter,
+            (uint32_t)site->displacement};
         text_add_bytes(bytes, &entry, sizeof entry);
     }
     ARRAY_EACH (meter, &plan->meters) {
-        struct catalog_meter entry = {plan->sites.items[meter->site].request.kind, meter->requests_from};
+        struct catalog_meter entry = {plan->sites.items[meter->site].request.kind,
+                                      meter->requests_from};
         text_add_bytes(bytes, &entry, sizeof entry);
     }
     bool done = add_blocks(&writer, plan) && !writer.strings.failed;

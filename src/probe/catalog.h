@@ -14,7 +14,8 @@ enum { CATALOG_VERSION = 1 };
 #define PROBE_PREFIX "__kernhone_"
 #define CATALOG_PREFIX PROBE_PREFIX "catalog_"
 
-// The plugin puts this on the memory instructions of AMD's device libraries, before they are inlined.
+// The plugin puts this on the memory instructions of AMD's device libraries, before they are
+// inlined.
 #define LIBRARY_MARK "kernhone.library"
 
 enum variant {
@@ -69,7 +70,8 @@ static inline const struct catalog_block *catalog_blocks(const struct catalog *c
 
 static inline uint64_t catalog_strings_at(const struct catalog *catalog) {
     return sizeof *catalog + catalog->site_count * sizeof(struct catalog_site) +
-           catalog->meter_count * sizeof(struct catalog_meter) + catalog->block_count * sizeof(struct catalog_block);
+           catalog->meter_count * sizeof(struct catalog_meter) +
+           catalog->block_count * sizeof(struct catalog_block);
 }
 
 static inline const char *catalog_string(const struct catalog *catalog, uint32_t offset) {

@@ -11,14 +11,17 @@ struct position {
 
 #if WARP_IS_AMD
 WARP_FUNCTION position chip_block() {
-    return {__builtin_amdgcn_workgroup_id_x(), __builtin_amdgcn_workgroup_id_y(), __builtin_amdgcn_workgroup_id_z()};
+    return {__builtin_amdgcn_workgroup_id_x(), __builtin_amdgcn_workgroup_id_y(),
+            __builtin_amdgcn_workgroup_id_z()};
 }
 
 WARP_FUNCTION uint32_t chip_thread_number() {
     // The packet holds the block's sizes, whatever the version of the code object.
-    const auto *sizes = (const __attribute__((address_space(4))) uint16_t *)__builtin_amdgcn_dispatch_ptr() + 2;
+    const auto *sizes =
+        (const __attribute__((address_space(4))) uint16_t *)__builtin_amdgcn_dispatch_ptr() + 2;
     return __builtin_amdgcn_workitem_id_x() +
-           sizes[0] * (__builtin_amdgcn_workitem_id_y() + sizes[1] * __builtin_amdgcn_workitem_id_z());
+           sizes[0] *
+               (__builtin_amdgcn_workitem_id_y() + sizes[1] * __builtin_amdgcn_workitem_id_z());
 }
 
 template <int Register, int Start, int Bits> WARP_FUNCTION uint32_t chip_field() {
@@ -35,7 +38,8 @@ WARP_FUNCTION uint32_t chip_unit() {
 #elif defined(__GFX9__)
     return unit_number(0, chip_field<4, 13, 2>(), chip_field<4, 8, 5>());
 #else
-    return unit_number(0, chip_field<23, 18, 3>(), chip_field<23, 16, 1>() << 4 | chip_field<23, 10, 4>());
+    return unit_number(0, chip_field<23, 18, 3>(),
+                       chip_field<23, 16, 1>() << 4 | chip_field<23, 10, 4>());
 #endif
 }
 
@@ -47,6 +51,10 @@ WARP_FUNCTION uint32_t chip_spread() {
 
 WARP_FUNCTION uint64_t chip_ticks() {
     return __builtin_readsteadycounter();
+}
+
+WARP_FUNCTION void chip_add(uint64_t *counter, uint64_t amount) {
+    __scoped_atomic_fetch_add(counter, amount, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
 }
 
 WARP_FUNCTION void chip_sleep() {
@@ -63,12 +71,15 @@ WARP_FUNCTION void chip_fence_system() {
 
 #else
 WARP_FUNCTION position chip_block() {
-    return {(uint32_t)__nvvm_read_ptx_sreg_ctaid_x(), (uint32_t)__nvvm_read_ptx_sreg_ctaid_y(), (uint32_t)__nvvm_read_ptx_sreg_ctaid_z()};
+    return {(uint32_t)__nvvm_read_ptx_sreg_ctaid_x(), (uint32_t)__nvvm_read_ptx_sreg_ctaid_y(),
+            (uint32_t)__nvvm_read_ptx_sreg_ctaid_z()};
 }
 
 WARP_FUNCTION uint32_t chip_thread_number() {
     return __nvvm_read_ptx_sreg_tid_x() +
-           __nvvm_read_ptx_sreg_ntid_x() * (__nvvm_read_ptx_sreg_tid_y() + __nvvm_read_ptx_sreg_ntid_y() * __nvvm_read_ptx_sreg_tid_z());
+           __nvvm_read_ptx_sreg_ntid_x() *
+               (__nvvm_read_ptx_sreg_tid_y() +
+                __nvvm_read_ptx_sreg_ntid_y() * __nvvm_read_ptx_sreg_tid_z());
 }
 
 WARP_FUNCTION uint32_t chip_unit() {
@@ -81,6 +92,11 @@ WARP_FUNCTION uint32_t chip_spread() {
 
 WARP_FUNCTION uint64_t chip_ticks() {
     return __nvvm_read_ptx_sreg_globaltimer();
+}
+
+// LLVM's own atomic would wait for an answer.
+WARP_FUNCTION void chip_add(uint64_t *counter, uint64_t amount) {
+    asm volatile("red.global.add.u64 [%0], %1;" ::"l"(counter), "l"(amount));
 }
 
 WARP_FUNCTION void chip_sleep() {

@@ -8,12 +8,15 @@
 
 // A copy in the same module, with `added` i64 parameters after its own, and with no debug
 // information of its own. `twins` gets the copy of the function and of each parameter, block and
-// instruction. It no longer claims to leave memory or the other lanes alone. NULL when memory runs out.
-LLVMValueRef copy_function(LLVMValueRef function, const char *name, unsigned added, struct map *twins);
+// instruction. It no longer claims to leave memory or the other lanes alone. NULL when memory runs
+// out.
+LLVMValueRef copy_function(LLVMValueRef function, const char *name, unsigned added,
+                           struct map *twins);
 
 // Builds a call like `call`, to `callee`, with the arguments in `added` after its own. NULL when
 // memory runs out.
-LLVMValueRef copy_call(LLVMBuilderRef builder, LLVMValueRef call, LLVMValueRef callee, const LLVMValueRef *added, unsigned added_count);
+LLVMValueRef copy_call(LLVMBuilderRef builder, LLVMValueRef call, LLVMValueRef callee,
+                       const LLVMValueRef *added, unsigned added_count);
 
 // Copies the attributes of a function or a call, and of its first `count` parameters, to another
 // of the same kind. Those that a probe would belie are left out.

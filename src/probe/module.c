@@ -16,7 +16,9 @@
 #include "probe/variants.h"
 
 #define COMBINE "instcombine<no-verify-fixpoint>,simplifycfg,"
-#define TIDY_PROBES "always-inline,globaldce,function(sroa,early-cse," COMBINE "early-cse," COMBINE "infer-address-spaces,adce),globaldce"
+#define TIDY_PROBES                                                                                \
+    "always-inline,globaldce,function(sroa,early-cse," COMBINE "early-cse," COMBINE                \
+    "infer-address-spaces,adce),globaldce"
 
 // A variable, a function or an alias of the program.
 struct symbol {
@@ -36,21 +38,27 @@ struct job {
 
 static const char *attribute_of(LLVMValueRef function, const char *name) {
     unsigned length;
-    LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, (unsigned)strlen(name));
+    LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                                               name, (unsigned)strlen(name));
     return attribute ? LLVMGetStringAttributeValue(attribute, &length) : NULL;
 }
 
 // NULL takes it away.
 static void set_attribute(LLVMValueRef function, const char *name, const char *value) {
-    LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, (unsigned)strlen(name));
+    LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name,
+                                     (unsigned)strlen(name));
     if (value)
         LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                                LLVMCreateStringAttribute(LLVMGetTypeContext(LLVMTypeOf(function)), name, (unsigned)strlen(name), value, (unsigned)strlen(value)));
+                                LLVMCreateStringAttribute(LLVMGetTypeContext(LLVMTypeOf(function)),
+                                                          name, (unsigned)strlen(name), value,
+                                                          (unsigned)strlen(value)));
 }
 
 // A module may pass through the plugin twice.
 static bool wants_probes(LLVMValueRef function) {
-    if (!ir_is_kernel(function) || LLVMIsDeclaration(function) || starts_with(ir_name(function), PROBE_PREFIX)) return false;
+    if (!ir_is_kernel(function) || LLVMIsDeclaration(function) ||
+        starts_with(ir_name(function), PROBE_PREFIX))
+        return false;
     struct text name = {0};
     text_format(&name, CATALOG_PREFIX "%s", ir_name(function));
     bool has_them = LLVMGetNamedGlobal(LLVMGetGlobalParent(function), text_string(&name));
@@ -58,16 +66,21 @@ static bool wants_probes(LLVMValueRef function) {
     return !has_them;
 }
 
-bool probe_find_arch(LLVMModuleRef module, const char *fallback, const struct arch **arch, struct error *error) {
+bool probe_find_arch(LLVMModuleRef module, const char *fallback, const struct arch **arch,
+                     struct error *error) {
     LLVMValueRef kernel = LLVMGetFirstFunction(module);
     while (kernel && !wants_probes(kernel)) kernel = LLVMGetNextFunction(kernel);
     *arch = NULL;
     if (!kernel) return true;
     const char *name = attribute_of(kernel, "target-cpu") ?: fallback;
     if (!name) return FAIL(error, "the kernels do not say which chip they are for");
-    if (!(*arch = arch_find(name))) return FAIL(error, "the cost model does not know %s; kernhone devices lists the chips", name);
-    if ((*arch)->rules.wave_size == 32 && strstr(attribute_of(kernel, "target-features") ?: "", "+wavefrontsize64"))
-        return FAIL(error, "the cost model knows %s with 32 lanes, not with -mwavefrontsize64", name);
+    if (!(*arch = arch_find(name)))
+        return FAIL(error, "the cost model does not know %s; kernhone devices lists the chips",
+                    name);
+    if ((*arch)->rules.wave_size == 32 &&
+        strstr(attribute_of(kernel, "target-features") ?: "", "+wavefrontsize64"))
+        return FAIL(error, "the cost model knows %s with 32 lanes, not with -mwavefrontsize64",
+                    name);
     return true;
 }
 
@@ -81,9 +94,13 @@ static bool add_symbol(struct job *job, LLVMValueRef value) {
 
 static bool list_symbols(struct job *job) {
     bool fits = true;
-    for (LLVMValueRef it = LLVMGetFirstGlobal(job->program); it; it = LLVMGetNextGlobal(it)) fits &= add_symbol(job, it);
-    for (LLVMValueRef it = LLVMGetFirstFunction(job->program); it; it = LLVMGetNextFunction(it)) fits &= add_symbol(job, it);
-    for (LLVMValueRef it = LLVMGetFirstGlobalAlias(job->program); it; it = LLVMGetNextGlobalAlias(it)) fits &= add_symbol(job, it);
+    for (LLVMValueRef it = LLVMGetFirstGlobal(job->program); it; it = LLVMGetNextGlobal(it))
+        fits &= add_symbol(job, it);
+    for (LLVMValueRef it = LLVMGetFirstFunction(job->program); it; it = LLVMGetNextFunction(it))
+        fits &= add_symbol(job, it);
+    for (LLVMValueRef it = LLVMGetFirstGlobalAlias(job->program); it;
+         it = LLVMGetNextGlobalAlias(it))
+        fits &= add_symbol(job, it);
     return fits;
 }
 
@@ -101,7 +118,8 @@ static void replace_by_declaration(struct job *job, LLVMValueRef function) {
 // Leaves in the second module only a reference to the program's symbol.
 static void refer_to(struct job *job, const struct symbol *symbol) {
     const char *name = ir_name(symbol->value);
-    LLVMValueRef function = LLVMGetNamedFunction(job->work, name), variable = LLVMGetNamedGlobal(job->work, name);
+    LLVMValueRef function = LLVMGetNamedFunction(job->work, name),
+                 variable = LLVMGetNamedGlobal(job->work, name);
     LLVMValueRef alias = LLVMGetNamedGlobalAlias(job->work, name, strlen(name));
     if (function && !LLVMIsDeclaration(function)) replace_by_declaration(job, function);
     if (alias) LLVMSetLinkage(alias, LLVMInternalLinkage);
@@ -110,7 +128,8 @@ static void refer_to(struct job *job, const struct symbol *symbol) {
         LLVMDeleteGlobal(variable);
         return;
     }
-    if (LLVMGetAlignment(variable) > LLVMGetAlignment(symbol->value)) LLVMSetAlignment(symbol->value, LLVMGetAlignment(variable));
+    if (LLVMGetAlignment(variable) > LLVMGetAlignment(symbol->value))
+        LLVMSetAlignment(symbol->value, LLVMGetAlignment(variable));
     LLVMSetInitializer(variable, NULL);
     LLVMSetComdat(variable, NULL);
     LLVMSetLinkage(variable, LLVMExternalLinkage);
@@ -135,7 +154,8 @@ static bool link_back(struct job *job, struct error *error) {
 
 // Each source that uses a template's kernel has it, and its probes.
 static void publish(const struct job *job, LLVMValueRef addition, LLVMValueRef kernel) {
-    LLVMSetLinkage(addition, LLVMGetLinkage(kernel) == LLVMExternalLinkage ? LLVMExternalLinkage : LLVMWeakODRLinkage);
+    LLVMSetLinkage(addition, LLVMGetLinkage(kernel) == LLVMExternalLinkage ? LLVMExternalLinkage
+                                                                           : LLVMWeakODRLinkage);
     if (job->arch->vendor == VENDOR_AMD) LLVMSetVisibility(addition, LLVMProtectedVisibility);
 }
 
@@ -145,8 +165,10 @@ static bool add_catalog(struct job *job, const struct plan *plan) {
     struct text bytes = {0};
     bool written = name && plan_write_catalog(plan, &bytes);
     if (written) {
-        LLVMValueRef contents = LLVMConstStringInContext2(LLVMGetModuleContext(job->work), bytes.bytes, bytes.length, true);
-        LLVMValueRef catalog = LLVMAddGlobalInAddressSpace(job->work, LLVMTypeOf(contents), name, ADDRESS_GLOBAL);
+        LLVMValueRef contents = LLVMConstStringInContext2(LLVMGetModuleContext(job->work),
+                                                          bytes.bytes, bytes.length, true);
+        LLVMValueRef catalog =
+            LLVMAddGlobalInAddressSpace(job->work, LLVMTypeOf(contents), name, ADDRESS_GLOBAL);
         LLVMSetInitializer(catalog, contents);
         LLVMSetExternallyInitialized(catalog, true);
         LLVMSetAlignment(catalog, sizeof(uint32_t));
@@ -157,7 +179,8 @@ static bool add_catalog(struct job *job, const struct plan *plan) {
 }
 
 static bool add_plans(struct job *job) {
-    for (LLVMValueRef kernel = LLVMGetFirstFunction(job->work); kernel; kernel = LLVMGetNextFunction(kernel)) {
+    for (LLVMValueRef kernel = LLVMGetFirstFunction(job->work); kernel;
+         kernel = LLVMGetNextFunction(kernel)) {
         if (!wants_probes(kernel)) continue;
         if (!ARRAY_PUSH(&job->plans, (struct plan){.arch = job->arch})) return false;
         struct plan *plan = &job->plans.items[job->plans.count - 1];
@@ -186,9 +209,11 @@ static bool add_library(struct job *job, LLVMModuleRef library, struct error *er
     LLVMValueRef kernel = job->plans.items[0].functions.items[0];
     ARRAY(const char *) names = {0};
     bool fits = true;
-    for (LLVMValueRef function = LLVMGetFirstFunction(library); function; function = LLVMGetNextFunction(function)) {
+    for (LLVMValueRef function = LLVMGetFirstFunction(library); function;
+         function = LLVMGetNextFunction(function)) {
         if (LLVMIsDeclaration(function)) continue;
-        for (size_t at = 0; at < COUNT_OF(inherited); at++) set_attribute(function, inherited[at], attribute_of(kernel, inherited[at]));
+        for (size_t at = 0; at < COUNT_OF(inherited); at++)
+            set_attribute(function, inherited[at], attribute_of(kernel, inherited[at]));
         const char *name = arena_string(&job->arena, ir_name(function));
         fits &= name && ARRAY_PUSH(&names, name);
     }
@@ -198,7 +223,8 @@ static bool add_library(struct job *job, LLVMModuleRef library, struct error *er
     ARRAY_EACH (name, &names)
         if (linked) LLVMSetLinkage(LLVMGetNamedFunction(job->work, *name), LLVMInternalLinkage);
     ARRAY_FREE(&names);
-    return (fits || FAIL_NO_MEMORY(error)) && (linked || FAIL(error, "the probes' device code does not link"));
+    return (fits || FAIL_NO_MEMORY(error)) &&
+           (linked || FAIL(error, "the probes' device code does not link"));
 }
 
 static bool verify(LLVMModuleRef module, struct error *error) {
@@ -220,10 +246,12 @@ static bool run_job(struct job *job, LLVMModuleRef library, struct error *error)
         if (!add_variants(job, plan)) return FAIL_NO_MEMORY(error);
     if (!verify(job->work, error)) return false;
     ARRAY_EACH (symbol, &job->symbols) refer_to(job, symbol);
-    return device_ir_run_passes(job->work, job->arch, TIDY_PROBES, error) && link_back(job, error) && verify(job->program, error);
+    return device_ir_run_passes(job->work, job->arch, TIDY_PROBES, error) &&
+           link_back(job, error) && verify(job->program, error);
 }
 
-bool probe_module(LLVMModuleRef module, LLVMModuleRef library, const struct arch *arch, struct error *error) {
+bool probe_module(LLVMModuleRef module, LLVMModuleRef library, const struct arch *arch,
+                  struct error *error) {
     struct job job = {.program = module, .arch = arch};
     bool done = run_job(&job, library, error);
     ARRAY_EACH (plan, &job.plans) plan_free(plan);

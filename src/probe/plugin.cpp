@@ -28,8 +28,9 @@ namespace {
 
 bool has_kernel(const Module &module) {
     return any_of(module, [](const Function &function) {
-        return !function.isDeclaration() && (function.getCallingConv() == CallingConv::AMDGPU_KERNEL ||
-                                             function.getCallingConv() == CallingConv::PTX_Kernel);
+        return !function.isDeclaration() &&
+               (function.getCallingConv() == CallingConv::AMDGPU_KERNEL ||
+                function.getCallingConv() == CallingConv::PTX_Kernel);
     });
 }
 
@@ -47,7 +48,8 @@ std::string tool_path() {
 std::unique_ptr<Module> probe(const Module &module, std::string &why) {
     SmallString<128> path;
     int descriptor;
-    if (std::error_code failure = sys::fs::createTemporaryFile("kernhone", "bc", descriptor, path)) {
+    if (std::error_code failure =
+            sys::fs::createTemporaryFile("kernhone", "bc", descriptor, path)) {
         why = "cannot make a temporary file: " + failure.message();
         return nullptr;
     }
@@ -79,10 +81,12 @@ Error replace_contents(Module &module, std::unique_ptr<Module> contents) {
         symbol->removeDeadConstantUsers();
         symbol->eraseFromParent();
     }
-    while (!module.named_metadata_empty()) module.eraseNamedMetadata(&*module.named_metadata_begin());
+    while (!module.named_metadata_empty())
+        module.eraseNamedMetadata(&*module.named_metadata_begin());
     module.setModuleInlineAsm("");
-    std::vector<GlobalValue *> symbols = symbols_of(*contents);
-    return IRMover(module).move(std::move(contents), symbols, nullptr, false);
+    std::vector<GlobalValue *> definitions = symbols_of(*contents);
+    erase_if(definitions, [](const GlobalValue *symbol) { return symbol->isDeclaration(); });
+    return IRMover(module).move(std::move(contents), definitions, nullptr, false);
 }
 
 struct AddProbes : PassInfoMixin<AddProbes> {
@@ -96,11 +100,13 @@ struct AddProbes : PassInfoMixin<AddProbes> {
         std::string why;
         std::unique_ptr<Module> probed = probe(module, why);
         if (!probed) {
-            errs() << module.getSourceFileName() << ": warning: the kernels get no probes: " << why << "\n";
+            errs() << module.getSourceFileName() << ": warning: the kernels get no probes: " << why
+                   << "\n";
             return PreservedAnalyses::all();
         }
         analyses.invalidate(module, PreservedAnalyses::none());
-        if (Error failure = replace_contents(module, std::move(probed))) module.getContext().emitError(toString(std::move(failure)));
+        if (Error failure = replace_contents(module, std::move(probed)))
+            module.getContext().emitError(toString(std::move(failure)));
         return PreservedAnalyses::none();
     }
 };
@@ -116,14 +122,16 @@ struct MarkLibraries : PassInfoMixin<MarkLibraries> {
         for (Instruction &instruction : instructions(function)) {
             auto *call = dyn_cast<CallBase>(&instruction);
             if (call && call->getCalledFunction()) mark(*call->getCalledFunction(), seen);
-            if (instruction.mayReadOrWriteMemory()) instruction.setMetadata(LIBRARY_MARK, MDNode::get(function.getContext(), {}));
+            if (instruction.mayReadOrWriteMemory())
+                instruction.setMetadata(LIBRARY_MARK, MDNode::get(function.getContext(), {}));
         }
     }
 
     static PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
         SmallPtrSet<Function *, 32> seen;
         for (Function &function : module)
-            for (StringRef start : {"__ockl_printf", "__ockl_fprintf", "__ockl_hostcall", "__ockl_dm_", "__ockl_grid_", "__ockl_wgred", "__printf_alloc"})
+            for (StringRef start : {"__ockl_printf", "__ockl_fprintf", "__ockl_hostcall",
+                                    "__ockl_dm_", "__ockl_grid_", "__ockl_wgred", "__printf_alloc"})
                 if (function.getName().starts_with(start)) mark(function, seen);
         return PreservedAnalyses::all();
     }
@@ -133,7 +141,9 @@ struct MarkLibraries : PassInfoMixin<MarkLibraries> {
 
 extern "C" __attribute__((visibility("default"))) PassPluginLibraryInfo llvmGetPassPluginInfo() {
     return {LLVM_PLUGIN_API_VERSION, "kernhone-probes", "1", [](PassBuilder &builder) {
-                builder.registerPipelineStartEPCallback([](ModulePassManager &passes, auto...) { passes.addPass(MarkLibraries()); });
-                builder.registerOptimizerLastEPCallback([](ModulePassManager &passes, auto...) { passes.addPass(AddProbes()); });
+                builder.registerPipelineStartEPCallback(
+                    [](ModulePassManager &passes, auto...) { passes.addPass(MarkLibraries()); });
+                builder.registerOptimizerLastEPCallback(
+                    [](ModulePassManager &passes, auto...) { passes.addPass(AddProbes()); });
             }};
 }

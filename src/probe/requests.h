@@ -33,14 +33,16 @@ struct requests {
 struct requests requests_of(LLVMValueRef instruction, const struct arch *arch);
 
 // Adds one; or, for SPACE_COUNT, one for each space that its operand may lead into.
-void requests_add(struct requests *requests, LLVMValueRef instruction, struct probed_request request);
+void requests_add(struct requests *requests, LLVMValueRef instruction,
+                  struct probed_request request);
 
 // The part for NVIDIA's intrinsics and inline PTX.
 void requests_add_nvidia(struct requests *requests, LLVMValueRef call);
 
 // Builds a lane's address as struct request has it, an i64, and whether it takes part, an i1.
 // `instruction` may be a copy of the one that the request is of.
-LLVMValueRef request_build_address(LLVMBuilderRef builder, LLVMValueRef instruction, const struct probed_request *request,
-                                   enum vendor vendor, LLVMValueRef *takes_part);
+LLVMValueRef request_build_address(LLVMBuilderRef builder, LLVMValueRef instruction,
+                                   const struct probed_request *request, enum vendor vendor,
+                                   LLVMValueRef *takes_part);
 
 #endif

@@ -11,10 +11,12 @@
 
 #include <llvm-c/Target.h>
 
-static const char in_assembly[] = "accesses in inline PTX that has predicates, registers of its own or several of them";
+static const char in_assembly[] =
+    "accesses in inline PTX that has predicates, registers of its own or several of them";
 static const char special[] = "bulk and tensor copies, textures, and the loads and stores of wmma";
 
-static void add_copy(struct requests *requests, LLVMValueRef call, struct probed_request to, struct probed_request from, unsigned bytes) {
+static void add_copy(struct requests *requests, LLVMValueRef call, struct probed_request to,
+                     struct probed_request from, unsigned bytes) {
     to.kind = (struct site_kind){SPACE_SHARED, ACCESS_STORE, OPERATION_ASYNC_COPY, (uint8_t)bytes};
     from.kind = (struct site_kind){SPACE_GLOBAL, ACCESS_LOAD, OPERATION_ASYNC_COPY, (uint8_t)bytes};
     requests_add(requests, call, from);
@@ -22,8 +24,10 @@ static void add_copy(struct requests *requests, LLVMValueRef call, struct probed
 }
 
 // Eight lanes name the rows of each matrix.
-static void add_matrices(struct requests *requests, LLVMValueRef call, struct probed_request request, const char *name) {
-    request.kind = (struct site_kind){SPACE_SHARED, starts_with(name, "st") ? ACCESS_STORE : ACCESS_LOAD, OPERATION_MATRIX, 16};
+static void add_matrices(struct requests *requests, LLVMValueRef call,
+                         struct probed_request request, const char *name) {
+    request.kind = (struct site_kind){
+        SPACE_SHARED, starts_with(name, "st") ? ACCESS_STORE : ACCESS_LOAD, OPERATION_MATRIX, 16};
     request.guard_number = strstr(name, ".x1") ? 8 : 16;
     request.guard = strstr(name, ".x4") ? GUARD_NONE : GUARD_LANES_BELOW;
     requests_add(requests, call, request);
@@ -31,21 +35,30 @@ static void add_matrices(struct requests *requests, LLVMValueRef call, struct pr
 
 static void add_intrinsic(struct requests *requests, LLVMValueRef call, const char *name) {
     if (starts_with(name, "atomic.")) {
-        LLVMTargetDataRef layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(LLVMGetCalledValue(call)));
+        LLVMTargetDataRef layout =
+            LLVMGetModuleDataLayout(LLVMGetGlobalParent(LLVMGetCalledValue(call)));
         uint8_t bytes = (uint8_t)LLVMStoreSizeOfType(layout, LLVMTypeOf(call));
-        requests_add(requests, call, (struct probed_request){.kind = {SPACE_COUNT, ACCESS_ATOMIC, OPERATION_PLAIN, bytes}});
+        requests_add(
+            requests, call,
+            (struct probed_request){.kind = {SPACE_COUNT, ACCESS_ATOMIC, OPERATION_PLAIN, bytes}});
     } else if (starts_with(name, "cp.async.c") && strstr(name, ".global.")) {
-        struct probed_request from = {.operand = 1, .guard = ends_with(name, ".s") ? GUARD_OPERAND : GUARD_NONE, .guard_number = 2};
-        add_copy(requests, call, (struct probed_request){0}, from, (unsigned)strtoul(strstr(name, ".global.") + strlen(".global."), NULL, 10));
-    } else if (starts_with(name, "ldmatrix.sync.aligned.m8n8") || starts_with(name, "stmatrix.sync.aligned.m8n8")) {
+        struct probed_request from = {.operand = 1,
+                                      .guard = ends_with(name, ".s") ? GUARD_OPERAND : GUARD_NONE,
+                                      .guard_number = 2};
+        add_copy(requests, call, (struct probed_request){0}, from,
+                 (unsigned)strtoul(strstr(name, ".global.") + strlen(".global."), NULL, 10));
+    } else if (starts_with(name, "ldmatrix.sync.aligned.m8n8") ||
+               starts_with(name, "stmatrix.sync.aligned.m8n8")) {
         add_matrices(requests, call, (struct probed_request){0}, name);
-    } else if (strstr(name, "async.bulk.") || starts_with(name, "tex.") || starts_with(name, "suld.") || starts_with(name, "sust.") ||
+    } else if (strstr(name, "async.bulk.") || starts_with(name, "tex.") ||
+               starts_with(name, "suld.") || starts_with(name, "sust.") ||
                (starts_with(name, "wmma.") && !strstr(name, ".mma."))) {
         requests->unseen = special;
     }
 }
 
-// Inline PTX ---------------------------------------------------------------------------------------
+// Inline PTX
+// ---------------------------------------------------------------------------------------
 
 struct statement {
     LLVMValueRef call;
@@ -102,14 +115,19 @@ static unsigned bytes_of(const char *opcode) {
     return count * bits / 8;
 }
 
-static bool add_plain(struct requests *requests, struct statement *statement, struct probed_request request) {
+static bool add_plain(struct requests *requests, struct statement *statement,
+                      struct probed_request request) {
     const char *opcode = statement->opcode;
     if (strstr(opcode, ".param") || strstr(opcode, ".const")) return true;
     unsigned bytes = bytes_of(opcode);
-    request.kind = (struct site_kind){
-        .space = strstr(opcode, ".global") ? SPACE_GLOBAL : strstr(opcode, ".shared") ? SPACE_SHARED : strstr(opcode, ".local") ? SPACE_LOCAL : SPACE_COUNT,
-        .access = starts_with(opcode, "ld") ? ACCESS_LOAD : starts_with(opcode, "st") ? ACCESS_STORE : ACCESS_ATOMIC,
-        .bytes = (uint8_t)bytes};
+    request.kind = (struct site_kind){.space = strstr(opcode, ".global")   ? SPACE_GLOBAL
+                                               : strstr(opcode, ".shared") ? SPACE_SHARED
+                                               : strstr(opcode, ".local")  ? SPACE_LOCAL
+                                                                           : SPACE_COUNT,
+                                      .access = starts_with(opcode, "ld")   ? ACCESS_LOAD
+                                                : starts_with(opcode, "st") ? ACCESS_STORE
+                                                                            : ACCESS_ATOMIC,
+                                      .bytes = (uint8_t)bytes};
     if (!bytes || bytes > 16) return false;
     requests_add(requests, statement->call, request);
     return true;
@@ -134,7 +152,9 @@ static bool add_statement(struct requests *requests, struct statement *statement
 }
 
 static bool touches_memory(const char *opcode) {
-    static const char *const starts[] = {"ld.", "ldu.", "st.", "atom.", "red.", "ldmatrix.", "stmatrix.", "cp.async.ca.", "cp.async.cg."};
+    static const char *const starts[] = {"ld.",       "ldu.",         "st.",
+                                         "atom.",     "red.",         "ldmatrix.",
+                                         "stmatrix.", "cp.async.ca.", "cp.async.cg."};
     for (size_t at = 0; at < COUNT_OF(starts); at++)
         if (starts_with(opcode, starts[at])) return true;
     return false;
@@ -150,14 +170,19 @@ static void add_assembly(struct requests *requests, LLVMValueRef call) {
     bool has_branch = strstr(text, "bra ") || strstr(text, "bra.");
     for (const char *next = text; *next; next = statement.end) {
         next += strspn(next, " \t\r\n{};");
-        if (starts_with(next, "$(") || starts_with(next, "$)")) next += 2 + strspn(next + 2, " \t\r\n");
+        if (starts_with(next, "$(") || starts_with(next, "$)"))
+            next += 2 + strspn(next + 2, " \t\r\n");
         statement.end = next + strcspn(next, ";");
         bool is_predicated = *next == '@';
         if (is_predicated) next += strcspn(next, " \t"), next += strspn(next, " \t");
         statement.rest = next + strcspn(next, " \t\r\n;[{$");
-        snprintf(statement.opcode, sizeof statement.opcode, "%.*s.", (int)(statement.rest - next), next);
-        if (strstr(statement.opcode, "async.bulk.") && memchr(next, '[', (size_t)(statement.end - next))) requests->unseen = special;
-        if (touches_memory(statement.opcode) && (is_predicated || has_branch || !add_statement(requests, &statement)))
+        snprintf(statement.opcode, sizeof statement.opcode, "%.*s.", (int)(statement.rest - next),
+                 next);
+        if (strstr(statement.opcode, "async.bulk.") &&
+            memchr(next, '[', (size_t)(statement.end - next)))
+            requests->unseen = special;
+        if (touches_memory(statement.opcode) &&
+            (is_predicated || has_branch || !add_statement(requests, &statement)))
             requests->unseen = in_assembly;
     }
 }

@@ -12,7 +12,8 @@
 // A probed kernel takes these after its own parameters, as PROBE_WORDS 64-bit integers.
 struct probe_arguments {
     uint64_t table, first_copy;
-    uint32_t copy_bytes, copy_mask;
+    uint32_t copy_bytes;
+    uint16_t copy_mask, picks_blocks;
     struct block_filter blocks;
 };
 enum { PROBE_WORDS = sizeof(struct probe_arguments) / sizeof(uint64_t) };
@@ -64,7 +65,8 @@ struct probe_recipe {
 // The ideal of a whole wave at distinct addresses.
 RULE uint32_t probe_nominal(struct cost_rules rules, struct site_kind kind) {
     bool is_shared = kind.space == SPACE_SHARED;
-    uint32_t unit = is_shared ? rules_bank_count(rules, kind.access) * BANK_BYTES : 1u << rules.line_shift;
+    uint32_t unit =
+        is_shared ? rules_bank_count(rules, kind.access) * BANK_BYTES : 1u << rules.line_shift;
     uint32_t width = is_shared && kind.bytes < BANK_BYTES ? (uint32_t)BANK_BYTES : kind.bytes;
     return (rules.wave_size * width + unit - 1) / unit;
 }
@@ -76,7 +78,8 @@ RULE uint64_t table_whole_lines(uint64_t bytes) {
 // A copy of the meters' counters is followed by the worst waste that each has seen there. That is
 // mostly read, so it has cache lines of its own.
 RULE uint64_t table_worst_at(uint32_t meter_count, uint32_t meter) {
-    return table_whole_lines(meter_count * sizeof(struct meter_counters)) + meter * sizeof(uint32_t);
+    return table_whole_lines(meter_count * sizeof(struct meter_counters)) +
+           meter * sizeof(uint32_t);
 }
 
 #endif

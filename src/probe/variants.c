@@ -35,14 +35,17 @@ static LLVMValueRef number(const struct maker *maker, unsigned bits, uint64_t va
     return LLVMConstInt(LLVMIntTypeInContext(maker->context, bits), value, false);
 }
 
-static LLVMValueRef call_probe(const struct maker *maker, const char *name, LLVMValueRef *arguments) {
+static LLVMValueRef call_probe(const struct maker *maker, const char *name,
+                               LLVMValueRef *arguments) {
     LLVMValueRef probe = LLVMGetNamedFunction(maker->module, name);
-    return LLVMBuildCall2(maker->builder, LLVMGlobalGetValueType(probe), probe, arguments, LLVMCountParams(probe), "");
+    return LLVMBuildCall2(maker->builder, LLVMGlobalGetValueType(probe), probe, arguments,
+                          LLVMCountParams(probe), "");
 }
 #define CALL_PROBE(maker, name, ...) call_probe(maker, name, (LLVMValueRef[]){__VA_ARGS__})
 
 static LLVMValueRef new_variable(const struct maker *maker, unsigned bits) {
-    LLVMValueRef zero = number(maker, bits, 0), variable = ir_build_variable(maker->builder, LLVMTypeOf(zero));
+    LLVMValueRef zero = number(maker, bits, 0),
+                 variable = ir_build_variable(maker->builder, LLVMTypeOf(zero));
     LLVMBuildStore(maker->builder, zero, variable);
     return variable;
 }
@@ -54,7 +57,8 @@ static LLVMValueRef load(const struct maker *maker, LLVMValueRef variable) {
 // Sites ------------------------------------------------------------------------------------------
 
 static LLVMValueRef recipe_of(const struct maker *maker, const struct planned_site *site) {
-    struct probe_recipe recipe = {site->request.kind, maker->plan->arch->rules, maker->plan->meters.items[site->meter].flags};
+    struct probe_recipe recipe = {site->request.kind, maker->plan->arch->rules,
+                                  maker->plan->meters.items[site->meter].flags};
     uint64_t word;
     _Static_assert(sizeof recipe == sizeof word, "a recipe is one word");
     memcpy(&word, &recipe, sizeof word);
@@ -68,14 +72,27 @@ static void probe_site(struct maker *maker, size_t index) {
     bool is_measured = meter->site == index;
     if (!is_measured && maker->variant == VARIANT_COUNT) return;
     LLVMValueRef instruction = twin_of(maker, site->instruction), takes_part;
-    LLVMPositionBuilderBefore(maker->builder, site->request.kind.access == ACCESS_LOAD ? LLVMGetNextInstruction(instruction) : instruction);
-    LLVMValueRef address = request_build_address(maker->builder, instruction, &site->request, maker->plan->arch->vendor, &takes_part);
+    LLVMPositionBuilderBefore(maker->builder, site->request.kind.access == ACCESS_LOAD
+                                                  ? LLVMGetNextInstruction(instruction)
+                                                  : instruction);
+    LLVMValueRef address = request_build_address(maker->builder, instruction, &site->request,
+                                                 maker->plan->arch->vendor, &takes_part);
     LLVMValueRef sums = maker->sums[site->meter];
-    LLVMValueRef arguments[] = {maker->given[GIVEN_TABLE], maker->given[GIVEN_COPY], number(maker, 32, is_measured ? site->meter : UINT32_MAX),
-                                number(maker, 32, maker->plan->meters.count), recipe_of(maker, site), address, takes_part,
-                                maker->variant == VARIANT_WATCH ? number(maker, 32, index) : number(maker, 1, sums != NULL),
+    LLVMValueRef arguments[] = {maker->given[GIVEN_TABLE],
+                                maker->given[GIVEN_COPY],
+                                number(maker, 32, is_measured ? site->meter : UINT32_MAX),
+                                number(maker, 32, maker->plan->meters.count),
+                                recipe_of(maker, site),
+                                address,
+                                takes_part,
+                                maker->variant == VARIANT_WATCH ? number(maker, 32, index)
+                                                                : number(maker, 1, sums != NULL),
                                 sums ? load(maker, sums) : number(maker, 32, 0)};
-    LLVMValueRef result = call_probe(maker, maker->variant == VARIANT_WATCH ? "kernhone_watch" : meter->is_inlined ? "kernhone_meter" : "kernhone_meter_apart", arguments);
+    LLVMValueRef result = call_probe(maker,
+                                     maker->variant == VARIANT_WATCH ? "kernhone_watch"
+                                     : meter->is_inlined             ? "kernhone_meter"
+                                                                     : "kernhone_meter_apart",
+                                     arguments);
     if (sums) LLVMBuildStore(maker->builder, result, sums);
 }
 
@@ -84,7 +101,8 @@ static void probe_site(struct maker *maker, size_t index) {
 static const struct planned_site *site_with_sums(const struct maker *maker, size_t index) {
     const struct planned_site *site = &maker->plan->sites.items[index];
     const struct planned_meter *meter = &maker->plan->meters.items[site->meter];
-    return maker->variant == VARIANT_COUNT && meter->keeps_sums && meter->site == index ? site : NULL;
+    return maker->variant == VARIANT_COUNT && meter->keeps_sums && meter->site == index ? site
+                                                                                        : NULL;
 }
 
 // After the variables, which must stay in the first block when probes are inlined.
@@ -97,19 +115,24 @@ static LLVMValueRef start_of(LLVMBasicBlockRef block) {
 static void probe_entry(struct maker *maker) {
     LLVMValueRef function = twin_of(maker, maker->original), added[PROBE_WORDS] = {0};
     unsigned own = LLVMCountParams(maker->original);
-    for (unsigned at = own; at < LLVMCountParams(function); at++) added[at - own] = LLVMGetParam(function, at);
+    for (unsigned at = own; at < LLVMCountParams(function); at++)
+        added[at - own] = LLVMGetParam(function, at);
     LLVMPositionBuilderBefore(maker->builder, start_of(LLVMGetEntryBasicBlock(function)));
     maker->given[GIVEN_TABLE] = added[GIVEN_TABLE];
-    maker->given[GIVEN_COPY] = ir_is_kernel(function) ? call_probe(maker, "kernhone_enter", added) : added[GIVEN_COPY];
+    maker->given[GIVEN_COPY] =
+        ir_is_kernel(function) ? call_probe(maker, "kernhone_enter", added) : added[GIVEN_COPY];
     for (size_t index = maker->first_site; index < maker->end_site; index++)
-        if (site_with_sums(maker, index)) maker->sums[site_with_sums(maker, index)->meter] = new_variable(maker, 32);
+        if (site_with_sums(maker, index))
+            maker->sums[site_with_sums(maker, index)->meter] = new_variable(maker, 32);
     if (maker->variant != VARIANT_BLOCKS) return;
     maker->timing = new_variable(maker, 64);
     if (ir_is_kernel(function)) call_probe(maker, "kernhone_place", maker->given);
 }
 
 static void stop_timing(const struct maker *maker) {
-    if (maker->timing) CALL_PROBE(maker, "kernhone_stop_timing", maker->given[GIVEN_COPY], load(maker, maker->timing));
+    if (maker->timing)
+        CALL_PROBE(maker, "kernhone_stop_timing", maker->given[GIVEN_COPY],
+                   load(maker, maker->timing));
 }
 
 static void probe_return(const struct maker *maker, LLVMValueRef instruction) {
@@ -118,7 +141,9 @@ static void probe_return(const struct maker *maker, LLVMValueRef instruction) {
     for (size_t index = maker->first_site; index < maker->end_site; index++) {
         const struct planned_site *site = site_with_sums(maker, index);
         if (site)
-            CALL_PROBE(maker, "kernhone_flush", maker->given[GIVEN_COPY], number(maker, 32, site->meter), recipe_of(maker, site), load(maker, maker->sums[site->meter]));
+            CALL_PROBE(maker, "kernhone_flush", maker->given[GIVEN_COPY],
+                       number(maker, 32, site->meter), recipe_of(maker, site),
+                       load(maker, maker->sums[site->meter]));
     }
 }
 
@@ -127,8 +152,10 @@ static void probe_blocks(const struct maker *maker) {
         LLVMBasicBlockRef block = maker->plan->blocks.items[index];
         if (LLVMGetBasicBlockParent(block) != maker->original) continue;
         // The builder is still at the end of the entry's own probes.
-        if (LLVMGetPreviousBasicBlock(block)) LLVMPositionBuilderBefore(maker->builder, start_of(twin_of(maker, block)));
-        LLVMValueRef timing = CALL_PROBE(maker, "kernhone_block", maker->given[GIVEN_COPY], number(maker, 32, index), load(maker, maker->timing));
+        if (LLVMGetPreviousBasicBlock(block))
+            LLVMPositionBuilderBefore(maker->builder, start_of(twin_of(maker, block)));
+        LLVMValueRef timing = CALL_PROBE(maker, "kernhone_block", maker->given[GIVEN_COPY],
+                                         number(maker, 32, index), load(maker, maker->timing));
         LLVMBuildStore(maker->builder, timing, maker->timing);
     }
 }
@@ -138,8 +165,12 @@ static void probe_blocks(const struct maker *maker) {
 // The time in the callee is its own blocks'.
 static LLVMValueRef call_twin(struct maker *maker, LLVMValueRef call, LLVMValueRef callee) {
     stop_timing(maker);
-    LLVMValueRef result = copy_call(maker->builder, call, twin_of(maker, callee), maker->given, GIVEN_COUNT);
-    if (maker->timing) LLVMBuildStore(maker->builder, CALL_PROBE(maker, "kernhone_resume_timing", load(maker, maker->timing)), maker->timing);
+    LLVMValueRef result =
+        copy_call(maker->builder, call, twin_of(maker, callee), maker->given, GIVEN_COUNT);
+    if (maker->timing)
+        LLVMBuildStore(maker->builder,
+                       CALL_PROBE(maker, "kernhone_resume_timing", load(maker, maker->timing)),
+                       maker->timing);
     maker->failed |= !result;
     return result;
 }
@@ -147,12 +178,15 @@ static LLVMValueRef call_twin(struct maker *maker, LLVMValueRef call, LLVMValueR
 // The lanes whose pointer is `callee` call its probed copy, and the others go on to `call`.
 static void divert_call(struct maker *maker, LLVMValueRef call, LLVMValueRef callee) {
     LLVMBuilderRef builder = maker->builder;
-    LLVMBasicBlockRef before = LLVMGetInstructionParent(call), other = ir_split_block(builder, call);
+    LLVMBasicBlockRef before = LLVMGetInstructionParent(call),
+                      other = ir_split_block(builder, call);
     LLVMBasicBlockRef after = ir_split_block(builder, LLVMGetNextInstruction(call));
     LLVMBuildBr(builder, after);
     LLVMBasicBlockRef same = LLVMInsertBasicBlockInContext(maker->context, other, "");
     LLVMPositionBuilderAtEnd(builder, before);
-    LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntEQ, LLVMGetCalledValue(call), callee, ""), same, other);
+    LLVMBuildCondBr(builder,
+                    LLVMBuildICmp(builder, LLVMIntEQ, LLVMGetCalledValue(call), callee, ""), same,
+                    other);
     LLVMPositionBuilderAtEnd(builder, same);
     LLVMValueRef result = call_twin(maker, call, callee);
     LLVMBuildBr(builder, after);
@@ -169,26 +203,33 @@ static void probe_call(struct maker *maker, LLVMValueRef call) {
     if (!LLVMIsAFunction(callee) && !LLVMIsAInlineAsm(callee)) {
         ARRAY_EACH (function, &maker->plan->functions)
             if (plan_may_reach(call, *function)) divert_call(maker, call, *function);
-    } else if (twin_of(maker, callee) && LLVMGlobalGetValueType(callee) == LLVMGetCalledFunctionType(call)) {
+    } else if (twin_of(maker, callee) &&
+               LLVMGlobalGetValueType(callee) == LLVMGetCalledFunctionType(call)) {
         LLVMPositionBuilderBefore(maker->builder, call);
         LLVMValueRef result = call_twin(maker, call, callee);
         if (result) ir_replace(call, result);
     }
 }
 
-// The whole ----------------------------------------------------------------------------------------
+// The whole
+// ----------------------------------------------------------------------------------------
 
 static void probe_function(struct maker *maker, LLVMValueRef original) {
     const struct plan *plan = maker->plan;
     maker->original = original;
-    for (maker->first_site = maker->end_site; maker->end_site < plan->sites.count; maker->end_site++)
-        if (LLVMGetBasicBlockParent(LLVMGetInstructionParent(plan->sites.items[maker->end_site].instruction)) != original) break;
+    for (maker->first_site = maker->end_site; maker->end_site < plan->sites.count;
+         maker->end_site++)
+        if (LLVMGetBasicBlockParent(LLVMGetInstructionParent(
+                plan->sites.items[maker->end_site].instruction)) != original)
+            break;
     probe_entry(maker);
     if (maker->variant == VARIANT_BLOCKS)
         probe_blocks(maker);
     else
-        for (size_t index = maker->first_site; index < maker->end_site; index++) probe_site(maker, index);
-    for (LLVMValueRef instruction = NULL; (instruction = ir_next_instruction(original, instruction));) {
+        for (size_t index = maker->first_site; index < maker->end_site; index++)
+            probe_site(maker, index);
+    for (LLVMValueRef instruction = NULL;
+         (instruction = ir_next_instruction(original, instruction));) {
         if (LLVMIsAReturnInst(instruction)) probe_return(maker, twin_of(maker, instruction));
         if (LLVMIsACallInst(instruction)) probe_call(maker, twin_of(maker, instruction));
     }
@@ -197,8 +238,12 @@ static void probe_function(struct maker *maker, LLVMValueRef original) {
 static bool copy_functions(struct maker *maker) {
     ARRAY_EACH (function, &maker->plan->functions) {
         bool is_kernel = function == maker->plan->functions.items;
-        const char *name = arena_format(&maker->arena, "%s%s", variant_prefix(maker->variant), ir_name(*function));
-        LLVMValueRef copy = name ? copy_function(*function, name, is_kernel ? PROBE_WORDS : GIVEN_COUNT, &maker->twins) : NULL;
+        const char *name =
+            arena_format(&maker->arena, "%s%s", variant_prefix(maker->variant), ir_name(*function));
+        LLVMValueRef copy =
+            name ? copy_function(*function, name, is_kernel ? PROBE_WORDS : GIVEN_COUNT,
+                                 &maker->twins)
+                 : NULL;
         if (!copy) return false;
         if (!is_kernel) LLVMSetLinkage(copy, LLVMInternalLinkage);
     }
@@ -206,7 +251,8 @@ static bool copy_functions(struct maker *maker) {
 }
 
 LLVMValueRef variant_make(const struct plan *plan, enum variant variant) {
-    struct maker maker = {.plan = plan, .variant = variant, .module = LLVMGetGlobalParent(plan->functions.items[0])};
+    struct maker maker = {
+        .plan = plan, .variant = variant, .module = LLVMGetGlobalParent(plan->functions.items[0])};
     maker.context = LLVMGetModuleContext(maker.module);
     maker.builder = LLVMCreateBuilderInContext(maker.context);
     maker.sums = ARENA_NEW(&maker.arena, LLVMValueRef, plan->meters.count + 1);

@@ -19,11 +19,13 @@ static uint64_t read_number(const char *bytes, size_t size) {
 static bool is_for(const char *name, size_t size, const char *arch) {
     const char *features = memchr(name, ':', size);
     size_t end = features ? (size_t)(features - name) : size, length = strlen(arch);
-    return end > length && name[end - length - 1] == '-' && memcmp(name + end - length, arch, length) == 0;
+    return end > length && name[end - length - 1] == '-' &&
+           memcmp(name + end - length, arch, length) == 0;
 }
 
 // The magic and a count, then for each entry its offset, its size and its name's, and its name.
-static void find_in_bundle(const char *bundle, uint64_t size, const char *arch, struct code_object *code) {
+static void find_in_bundle(const char *bundle, uint64_t size, const char *arch,
+                           struct code_object *code) {
     uint64_t at = sizeof BUNDLE_MAGIC - 1 + 8;
     if (size < at || strncmp(bundle, BUNDLE_MAGIC, sizeof BUNDLE_MAGIC - 1) != 0) return;
     for (uint64_t left = read_number(bundle + at - 8, 8); left && size - at >= 24; left--) {
@@ -45,18 +47,23 @@ static bool decompress(bool is_zstd, void *to, size_t size, const void *from, si
     void *library = dlopen(is_zstd ? "libzstd.so.1" : "libz.so.1", RTLD_LAZY);
     void *function = library ? dlsym(library, is_zstd ? "ZSTD_decompress" : "uncompress") : NULL;
     if (!function) return false;
-    if (is_zstd) return ((size_t(*)(void *, size_t, const void *, size_t))function)(to, size, from, from_size) == size;
-    return ((int (*)(void *, size_t *, const void *, size_t))function)(to, &size, from, from_size) == 0;
+    if (is_zstd)
+        return ((size_t (*)(void *, size_t, const void *, size_t))function)(to, size, from,
+                                                                            from_size) == size;
+    return ((int (*)(void *, size_t *, const void *, size_t))function)(to, &size, from,
+                                                                       from_size) == 0;
 }
 
 // "CCOB", a version and a method; the whole size and the unpacked one; a hash. Version 1, from
 // before any ROCm that has it on, lacks the whole size.
 static void find_in_compressed(const char *packed, const char *arch, struct code_object *code) {
-    uint64_t version = read_number(packed + 4, 2), width = version == 2 ? 4 : 8, header = 16 + 2 * width;
+    uint64_t version = read_number(packed + 4, 2), width = version == 2 ? 4 : 8,
+             header = 16 + 2 * width;
     if (version != 2 && version != 3) return;
     uint64_t whole = read_number(packed + 8, width), size = read_number(packed + 8 + width, width);
     if (whole > header && (code->unpacked = malloc(size)) &&
-        decompress(read_number(packed + 6, 2) == 1, code->unpacked, size, packed + header, whole - header))
+        decompress(read_number(packed + 6, 2) == 1, code->unpacked, size, packed + header,
+                   whole - header))
         find_in_bundle(code->unpacked, size, arch, code);
 }
 
@@ -68,20 +75,23 @@ struct code_object code_object_find(const struct image_wrapper *wrapper, const c
         struct image_header header;
         memcpy(&header, begin, sizeof header);
         code.bytes = begin;
-        code.size = wrapper->end ? (size_t)((const char *)wrapper->end - begin) : (size_t)header.bitcode_offset + header.bitcode_size;
+        code.size = wrapper->end ? (size_t)((const char *)wrapper->end - begin)
+                                 : (size_t)header.bitcode_offset + header.bitcode_size;
     } else if (memcmp(begin, "CCOB", 4) == 0) {
         find_in_compressed(begin, arch, &code);
     } else {
         find_in_bundle(begin, UINT64_MAX, arch, &code);
     }
-    if (!code.bytes || !memmem(code.bytes, code.size, CATALOG_PREFIX, strlen(CATALOG_PREFIX))) code_object_free(&code);
+    if (!code.bytes || !memmem(code.bytes, code.size, CATALOG_PREFIX, strlen(CATALOG_PREFIX)))
+        code_object_free(&code);
     code.is_known = true;
     return code;
 }
 
 // ELF ends each name with a zero byte. Bitcode does not, and the emulator forgives a wrong guess.
 bool code_object_defines(const struct code_object *code, const char *symbol) {
-    return code->bytes && memmem(code->bytes, code->size, symbol, strlen(symbol) + (code->bytes[0] == '\x7f'));
+    return code->bytes &&
+           memmem(code->bytes, code->size, symbol, strlen(symbol) + (code->bytes[0] == '\x7f'));
 }
 
 void code_object_free(struct code_object *code) {

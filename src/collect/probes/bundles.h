@@ -15,7 +15,8 @@ struct code_object {
     bool is_known;
 };
 
-// Reads offload bundles, plain or compressed, and the emulator's images. `arch` is without features.
+// Reads offload bundles, plain or compressed, and the emulator's images. `arch` is without
+// features.
 struct code_object code_object_find(const struct image_wrapper *wrapper, const char *arch);
 bool code_object_defines(const struct code_object *code, const char *symbol);
 void code_object_free(struct code_object *code);

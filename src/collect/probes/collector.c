@@ -1,6 +1,7 @@
 #include "collect/probes/collector.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -31,13 +32,17 @@ static struct {
     struct arena names;
     char arch_without_probes[32];
     atomic_bool has_met_probes, is_exiting;
-} collector = {.once = PTHREAD_ONCE_INIT, .first_launch = PTHREAD_ONCE_INIT, .lock = PTHREAD_MUTEX_INITIALIZER};
+} collector = {.once = PTHREAD_ONCE_INIT,
+               .first_launch = PTHREAD_ONCE_INIT,
+               .lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void open_recorder(void) {
     struct order order;
     order_read(&order, getenv(ORDER_VARIABLE));
     bool is_emulator = runtime_is_emulator();
-    if (order.probes || !is_emulator) collector.recorder = recorder_open(is_emulator ? COLLECTOR_EMULATED_PROBES : COLLECTOR_PROBES);
+    if (order.probes || !is_emulator)
+        collector.recorder =
+            recorder_open(is_emulator ? COLLECTOR_EMULATED_PROBES : COLLECTOR_PROBES);
 }
 
 struct recorder *collector_recorder(void) {
@@ -64,8 +69,9 @@ static void tell_how_to_rebuild(void) {
                    "  kernhone cc -fkernhone=%sprobes --offload-arch=%s SOURCES -o %s\n"
                    "or add these flags to its %s\n"
                    "  -gline-tables-only -fpass-plugin=%s/probes/%slibkernhone-plugin.so",
-                   program_invocation_short_name, runtime_is_emulator() ? "emulator," : "", collector.arch_without_probes,
-                   program_invocation_short_name, suits_hipcc ? "hipcc" : "clang 22", folder, suits_hipcc ? "rocm/" : "");
+                   program_invocation_short_name, runtime_is_emulator() ? "emulator," : "",
+                   collector.arch_without_probes, program_invocation_short_name,
+                   suits_hipcc ? "hipcc" : "clang 22", folder, suits_hipcc ? "rocm/" : "");
     arena_release(&arena);
 }
 
@@ -82,9 +88,12 @@ static void watch_exit(void) {
 
 // Kernels ----------------------------------------------------------------------------------------
 
-bool find_probes_in_module(void *module, const char *variant, const char *catalog, struct probes_found *found) {
-    return !RUNTIME(BY_VENDOR(cuModuleGetGlobal_v2, hipModuleGetGlobal), uint64_t *, size_t *, void *, const char *)(&found->catalog, &found->catalog_size, module, catalog) &&
-           !RUNTIME(BY_VENDOR(cuModuleGetFunction, hipModuleGetFunction), const void **, void *, const char *)(&found->variant, module, variant);
+bool find_probes_in_module(void *module, const char *variant, const char *catalog,
+                           struct probes_found *found) {
+    return !RUNTIME(BY_VENDOR(cuModuleGetGlobal_v2, hipModuleGetGlobal), uint64_t *, size_t *,
+                    void *, const char *)(&found->catalog, &found->catalog_size, module, catalog) &&
+           !RUNTIME(BY_VENDOR(cuModuleGetFunction, hipModuleGetFunction), const void **, void *,
+                    const char *)(&found->variant, module, variant);
 }
 
 static enum variant ordered_variant(void) {
@@ -97,8 +106,10 @@ static enum variant ordered_variant(void) {
 }
 
 // Gives the obstacle, or NULL.
-static const char *examine(const struct place *place, const struct kernel *kernel, const struct launch *launch, struct probed_kernel *probed) {
-    const char *variant = arena_format(&collector.names, "%s%s", variant_prefix(ordered_variant()), kernel->symbol);
+static const char *examine(const struct place *place, const struct kernel *kernel,
+                           const struct launch *launch, struct probed_kernel *probed) {
+    const char *variant =
+        arena_format(&collector.names, "%s%s", variant_prefix(ordered_variant()), kernel->symbol);
     const char *catalog = arena_format(&collector.names, CATALOG_PREFIX "%s", kernel->symbol);
     struct probes_found found;
     if (!variant || !catalog) return "out of memory";
@@ -108,8 +119,10 @@ static const char *examine(const struct place *place, const struct kernel *kerne
     }
     collector.has_met_probes = true;
     if (!(probed->catalog = malloc(found.catalog_size))) return "out of memory";
-    if (!runtime_read(place->stream, probed->catalog, found.catalog, found.catalog_size)) return "its list of probes could not be read";
-    if (!catalog_is_valid(probed->catalog, found.catalog_size)) return "its probes are of another version of Kernhone; build it again";
+    if (!runtime_read(place->stream, probed->catalog, found.catalog, found.catalog_size))
+        return "its list of probes could not be read";
+    if (!catalog_is_valid(probed->catalog, found.catalog_size))
+        return "its probes are of another version of Kernhone; build it again";
     probed->variant = found.variant;
     probed->arch = arch_find(catalog_string(probed->catalog, probed->catalog->arch));
     return table_name_parts(collector.recorder, launch, probed) ? NULL : "out of memory";
@@ -117,7 +130,9 @@ static const char *examine(const struct place *place, const struct kernel *kerne
 
 static void announce_variables(const struct place *place, const struct module *module) {
     uint64_t key = hash_bytes(place->key, (const void *)&module, sizeof module);
-    if (recorder_order(collector.recorder)->subject != SUBJECT_HEATMAP || map_get(&collector.announced, key)) return;
+    if (recorder_order(collector.recorder)->subject != SUBJECT_HEATMAP ||
+        map_get(&collector.announced, key))
+        return;
     map_put(&collector.announced, key, &collector);
     for (const struct variable *variable = module->variables; variable; variable = variable->next) {
         uint64_t base, size;
@@ -127,7 +142,8 @@ static void announce_variables(const struct place *place, const struct module *m
     }
 }
 
-static const struct known *find_known(const struct place *place, const struct kernel *kernel, const struct launch *launch) {
+static const struct known *find_known(const struct place *place, const struct kernel *kernel,
+                                      const struct launch *launch) {
     uint64_t key = hash_bytes(place->key, (const void *)&kernel, sizeof kernel);
     pthread_mutex_lock(&collector.lock);
     struct known *known = map_get(&collector.known, key);
@@ -146,7 +162,8 @@ static void forget_known(const void *module, uint64_t place) {
     pthread_mutex_lock(&collector.lock);
     MAP_EACH (entry, &collector.known) {
         const struct known *known = entry->value;
-        if ((known->module == module || known->place == place) && !ARRAY_PUSH(&keys, entry->key)) break;
+        if ((known->module == module || known->place == place) && !ARRAY_PUSH(&keys, entry->key))
+            break;
     }
     if (keys.count) collect(true);
     ARRAY_EACH (key, &keys) {
@@ -167,36 +184,45 @@ static bool add_arguments(struct attempt *attempt, const struct catalog *catalog
     enum { BUFFER = 1, SIZE = 2, END = BY_VENDOR(0, 3) };
     const void *buffer = NULL;
     size_t given = catalog->argument_bytes, offset = (given + 7) / 8 * 8;
-    for (void **extra = attempt->extra; extra && extra[0] && (uintptr_t)extra[0] != END; extra += 2) {
+    for (void **extra = attempt->extra; extra && extra[0] && (uintptr_t)extra[0] != END;
+         extra += 2) {
         if ((uintptr_t)extra[0] == BUFFER) buffer = extra[1];
-        if ((uintptr_t)extra[0] == SIZE && extra[1] && *(size_t *)extra[1] < given) given = *(size_t *)extra[1];
+        if ((uintptr_t)extra[0] == SIZE && extra[1] && *(size_t *)extra[1] < given)
+            given = *(size_t *)extra[1];
     }
     if (buffer && !attempt->parameters) {
         attempt->argument_bytes = offset + sizeof attempt->arguments;
         if (!(attempt->memory = calloc(1, attempt->argument_bytes))) return false;
         memcpy(attempt->memory, buffer, given);
         memcpy((char *)attempt->memory + offset, &attempt->arguments, sizeof attempt->arguments);
-        void *extra[] = {(void *)BUFFER, attempt->memory, (void *)SIZE, &attempt->argument_bytes, (void *)END};
+        void *extra[] = {(void *)BUFFER, attempt->memory, (void *)SIZE, &attempt->argument_bytes,
+                         (void *)END};
         attempt->extra = memcpy((void *)attempt->own_extra, (void *)extra, sizeof extra);
         return true;
     }
     uint32_t own = catalog->parameter_count;
-    void **parameters = !own || attempt->parameters ? calloc(own + PROBE_WORDS, sizeof *parameters) : NULL;
+    void **parameters =
+        !own || attempt->parameters ? calloc(own + PROBE_WORDS, sizeof *parameters) : NULL;
     if (!parameters) return false;
     for (uint32_t at = 0; at < own + PROBE_WORDS; at++)
-        parameters[at] = at < own ? attempt->parameters[at] : (uint64_t *)&attempt->arguments + (at - own);
+        parameters[at] =
+            at < own ? attempt->parameters[at] : (uint64_t *)&attempt->arguments + (at - own);
     attempt->memory = (void *)(attempt->parameters = parameters);
     return true;
 }
 
-static bool number_launch(const struct attempt *attempt, const struct kernel *kernel, struct place **place, struct launch *launch) {
+static bool number_launch(const struct attempt *attempt, const struct kernel *kernel,
+                          struct place **place, struct launch *launch) {
     uint64_t key = vendor_place(kernel, attempt->stream);
     *place = key ? places_find(collector.recorder, key) : NULL;
     pthread_once(&collector.first_launch, watch_exit);
     struct launch_start start = {
         .symbol = kernel ? kernel->symbol : "(a kernel of unknown name)",
-        .arch = *place ? (*place)->gpu.arch : arch_default(BY_VENDOR(VENDOR_NVIDIA, VENDOR_AMD))->name,
-        .device = runtime_is_emulator() ? "emulator" : *place ? (*place)->gpu.name : NULL,
+        .arch =
+            *place ? (*place)->gpu.arch : arch_default(BY_VENDOR(VENDOR_NVIDIA, VENDOR_AMD))->name,
+        .device = runtime_is_emulator() ? "emulator"
+                  : *place              ? (*place)->gpu.name
+                                        : NULL,
         .grid = {attempt->grid.x, attempt->grid.y, attempt->grid.z},
         .block = {attempt->block.x, attempt->block.y, attempt->block.z},
         .library_unwanted = kernel && kernel->library_unwanted,
@@ -212,12 +238,14 @@ static void swap_in_variant(struct attempt *attempt) {
     const struct known *known = kernel && place ? find_known(place, kernel, &launch) : NULL;
     if (!known || known->obstacle) {
         recorder_abandon_launch(collector.recorder, &launch,
-                                known     ? known->obstacle
-                                : !kernel ? "it was loaded in a way that the collector does not see"
-                                          : "the collector cannot work on the device of its stream");
+                                known ? known->obstacle
+                                : !kernel
+                                    ? "it was loaded in a way that the collector does not see"
+                                    : "the collector cannot work on the device of its stream");
         return;
     }
-    if (!(attempt->slot = places_begin(place, &launch, &known->probed, &attempt->arguments))) return;
+    if (!(attempt->slot = places_begin(place, &launch, &known->probed, &attempt->arguments)))
+        return;
     if (add_arguments(attempt, known->probed.catalog)) {
         attempt->kernel = known->probed.variant;
         return;
@@ -240,7 +268,9 @@ void collector_begin(struct attempt *attempt) {
 bool collector_must_retry(struct attempt *attempt, int status) {
     if (!attempt->slot) return false;
     if (status)
-        places_abandon(attempt->slot, "it did not launch with probes; a cooperative grid may have become too large");
+        places_abandon(
+            attempt->slot,
+            "it did not launch with probes; a cooperative grid may have become too large");
     else
         places_queued(attempt->slot, attempt->stream);
     if (collector.is_exiting) places_collect(true);
@@ -258,7 +288,8 @@ void collector_pass_over(const struct attempt *attempt, const char *reason) {
     struct visit visit = runtime_enter();
     struct place *place;
     struct launch launch;
-    if (!runtime_is_capturing(attempt->stream) && number_launch(attempt, kernels_find(attempt->kernel), &place, &launch))
+    if (!runtime_is_capturing(attempt->stream) &&
+        number_launch(attempt, kernels_find(attempt->kernel), &place, &launch))
         recorder_abandon_launch(collector.recorder, &launch, reason);
     runtime_leave(visit);
 }

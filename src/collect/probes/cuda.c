@@ -9,7 +9,9 @@
 // Asking the runtime for it also starts this thread's context. NULL on failure.
 static void *function_of(const struct kernel *kernel) {
     void *function = (void *)kernel->handle;
-    if (kernel->module->wrapper && RUNTIME(cudaGetFuncBySymbol, void **, const void *)(&function, kernel->handle)) return NULL;
+    if (kernel->module->wrapper &&
+        RUNTIME(cudaGetFuncBySymbol, void **, const void *)(&function, kernel->handle))
+        return NULL;
     return function;
 }
 
@@ -40,10 +42,13 @@ void vendor_switch_back(void *before) {
     if (before) RUNTIME(cuCtxPopCurrent_v2, void **)(&before);
 }
 
-bool vendor_find_probes(const struct kernel *kernel, const struct gpu_facts *gpu, const char *variant, const char *catalog, struct probes_found *found) {
+bool vendor_find_probes(const struct kernel *kernel, const struct gpu_facts *gpu,
+                        const char *variant, const char *catalog, struct probes_found *found) {
     (void)gpu;
     void *module = kernel->module->handle;
-    if (kernel->module->wrapper && RUNTIME(cuFuncGetModule, void **, void *)(&module, function_of(kernel))) return false;
+    if (kernel->module->wrapper &&
+        RUNTIME(cuFuncGetModule, void **, void *)(&module, function_of(kernel)))
+        return false;
     return find_probes_in_module(module, variant, catalog, found);
 }
 
@@ -54,16 +59,21 @@ static void allow_shared_memory(const struct attempt *it) {
     enum { MOST_DYNAMIC_SHARED_BYTES = 8 };
     const struct kernel *kernel = kernels_find(it->original.kernel);
     int bytes;
-    if (kernel && !RUNTIME(cuFuncGetAttribute, int *, int, void *)(&bytes, MOST_DYNAMIC_SHARED_BYTES, function_of(kernel)))
-        RUNTIME(cuFuncSetAttribute, const void *, int, int)(it->kernel, MOST_DYNAMIC_SHARED_BYTES, bytes);
+    if (kernel && !RUNTIME(cuFuncGetAttribute, int *, int,
+                           void *)(&bytes, MOST_DYNAMIC_SHARED_BYTES, function_of(kernel)))
+        RUNTIME(cuFuncSetAttribute, const void *, int, int)(it->kernel, MOST_DYNAMIC_SHARED_BYTES,
+                                                            bytes);
 }
 
 // The runtime's attributes are laid out as the driver's are.
-static int launch_variant(const struct attempt *it, size_t shared_bytes, void *attributes, unsigned attribute_count) {
+static int launch_variant(const struct attempt *it, size_t shared_bytes, void *attributes,
+                          unsigned attribute_count) {
     if (shared_bytes > UINT32_MAX) return STATUS_NOT_SUPPORTED;
     if (shared_bytes) allow_shared_memory(it);
-    struct driver_configuration configuration = {it->grid, it->block, (unsigned)shared_bytes, it->stream, attributes, attribute_count};
-    return RUNTIME(cuLaunchKernelEx, const struct driver_configuration *, const void *, void **, void **)(&configuration, it->kernel, it->parameters, it->extra);
+    struct driver_configuration configuration = {it->grid,   it->block,  (unsigned)shared_bytes,
+                                                 it->stream, attributes, attribute_count};
+    return RUNTIME(cuLaunchKernelEx, const struct driver_configuration *, const void *, void **,
+                   void **)(&configuration, it->kernel, it->parameters, it->extra);
 }
 
 static int launch_plain(const struct attempt *it, size_t shared_bytes, bool is_cooperative) {
@@ -75,44 +85,63 @@ static int launch_plain(const struct attempt *it, size_t shared_bytes, bool is_c
 }
 
 // Each call has a second form, for programs in which the default stream is the thread's own.
-#define BOTH_FORMS(DEFINE, name, ...) DEFINE(name, , ##__VA_ARGS__) DEFINE(name##_ptsz, PER_THREAD, ##__VA_ARGS__)
+#define BOTH_FORMS(DEFINE, name, ...)                                                              \
+    DEFINE(name, , ##__VA_ARGS__) DEFINE(name##_ptsz, PER_THREAD, ##__VA_ARGS__)
 
 #define RUNTIME_LAUNCH(name, MEANT, is_cooperative)                                                \
-    EXPORTED int name(const void *kernel, struct dim3 grid, struct dim3 block, void **parameters, size_t shared_bytes, void *stream) { \
-        LAUNCH(it.slot ? launch_plain(&it, shared_bytes, is_cooperative) : NEXT(name)(kernel, grid, block, parameters, shared_bytes, stream), \
-               .kernel = kernel, .grid = grid, .block = block, .stream = MEANT(stream), .parameters = parameters); \
+    EXPORTED int name(const void *kernel, struct dim3 grid, struct dim3 block, void **parameters,  \
+                      size_t shared_bytes, void *stream) {                                         \
+        LAUNCH(it.slot ? launch_plain(&it, shared_bytes, is_cooperative)                           \
+                       : NEXT(name)(kernel, grid, block, parameters, shared_bytes, stream),        \
+               .kernel = kernel, .grid = grid, .block = block, .stream = MEANT(stream),            \
+               .parameters = parameters);                                                          \
     }
 BOTH_FORMS(RUNTIME_LAUNCH, cudaLaunchKernel, false)
 BOTH_FORMS(RUNTIME_LAUNCH, __cudaLaunchKernel, false)
 BOTH_FORMS(RUNTIME_LAUNCH, cudaLaunchCooperativeKernel, true)
 
 #define RUNTIME_LAUNCH_EXTENDED(name, MEANT)                                                       \
-    EXPORTED int name(const struct runtime_configuration *given, const void *kernel, void **parameters) { \
+    EXPORTED int name(const struct runtime_configuration *given, const void *kernel,               \
+                      void **parameters) {                                                         \
         if (!given) return NEXT(name)(given, kernel, parameters);                                  \
-        LAUNCH(it.slot ? launch_variant(&it, given->shared_bytes, given->attributes, given->attribute_count) : NEXT(name)(given, kernel, parameters), \
-               .kernel = kernel, .grid = given->grid, .block = given->block, .stream = MEANT(given->stream), .parameters = parameters); \
+        LAUNCH(it.slot ? launch_variant(&it, given->shared_bytes, given->attributes,               \
+                                        given->attribute_count)                                    \
+                       : NEXT(name)(given, kernel, parameters),                                    \
+               .kernel = kernel, .grid = given->grid, .block = given->block,                       \
+               .stream = MEANT(given->stream), .parameters = parameters);                          \
     }
 BOTH_FORMS(RUNTIME_LAUNCH_EXTENDED, cudaLaunchKernelExC)
 
 #define DRIVER_LAUNCH(name, MEANT)                                                                 \
-    EXPORTED int name(const void *kernel, SHAPE_PARAMETERS, unsigned shared_bytes, void *stream, void **parameters, void **extra) { \
-        LAUNCH(it.slot ? launch_plain(&it, shared_bytes, false) : NEXT(name)(kernel, SHAPE_ARGUMENTS, shared_bytes, stream, parameters, extra), \
-               .kernel = kernel, SHAPE_MEMBERS, .stream = MEANT(stream), .parameters = parameters, .extra = extra); \
+    EXPORTED int name(const void *kernel, SHAPE_PARAMETERS, unsigned shared_bytes, void *stream,   \
+                      void **parameters, void **extra) {                                           \
+        LAUNCH(it.slot                                                                             \
+                   ? launch_plain(&it, shared_bytes, false)                                        \
+                   : NEXT(name)(kernel, SHAPE_ARGUMENTS, shared_bytes, stream, parameters, extra), \
+               .kernel = kernel, SHAPE_MEMBERS, .stream = MEANT(stream), .parameters = parameters, \
+               .extra = extra);                                                                    \
     }
 BOTH_FORMS(DRIVER_LAUNCH, cuLaunchKernel)
 
 #define DRIVER_LAUNCH_COOPERATIVE(name, MEANT)                                                     \
-    EXPORTED int name(const void *kernel, SHAPE_PARAMETERS, unsigned shared_bytes, void *stream, void **parameters) { \
-        LAUNCH(it.slot ? launch_plain(&it, shared_bytes, true) : NEXT(name)(kernel, SHAPE_ARGUMENTS, shared_bytes, stream, parameters), \
-               .kernel = kernel, SHAPE_MEMBERS, .stream = MEANT(stream), .parameters = parameters); \
+    EXPORTED int name(const void *kernel, SHAPE_PARAMETERS, unsigned shared_bytes, void *stream,   \
+                      void **parameters) {                                                         \
+        LAUNCH(it.slot ? launch_plain(&it, shared_bytes, true)                                     \
+                       : NEXT(name)(kernel, SHAPE_ARGUMENTS, shared_bytes, stream, parameters),    \
+               .kernel = kernel, SHAPE_MEMBERS, .stream = MEANT(stream),                           \
+               .parameters = parameters);                                                          \
     }
 BOTH_FORMS(DRIVER_LAUNCH_COOPERATIVE, cuLaunchCooperativeKernel)
 
 #define DRIVER_LAUNCH_EXTENDED(name, MEANT)                                                        \
-    EXPORTED int name(const struct driver_configuration *given, const void *kernel, void **parameters, void **extra) { \
+    EXPORTED int name(const struct driver_configuration *given, const void *kernel,                \
+                      void **parameters, void **extra) {                                           \
         if (!given) return NEXT(name)(given, kernel, parameters, extra);                           \
-        LAUNCH(it.slot ? launch_variant(&it, given->shared_bytes, given->attributes, given->attribute_count) : NEXT(name)(given, kernel, parameters, extra), \
-               .kernel = kernel, .grid = given->grid, .block = given->block, .stream = MEANT(given->stream), .parameters = parameters, .extra = extra); \
+        LAUNCH(it.slot ? launch_variant(&it, given->shared_bytes, given->attributes,               \
+                                        given->attribute_count)                                    \
+                       : NEXT(name)(given, kernel, parameters, extra),                             \
+               .kernel = kernel, .grid = given->grid, .block = given->block,                       \
+               .stream = MEANT(given->stream), .parameters = parameters, .extra = extra);          \
     }
 BOTH_FORMS(DRIVER_LAUNCH_EXTENDED, cuLaunchKernelEx)
 

@@ -29,7 +29,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map executables;
 
 static void list_kernels(void *graph, node_list *kernels) {
-    int (*get_nodes)(void *, void **, size_t *) = RUNTIME(GPU(GraphGetNodes), void *, void **, size_t *);
+    int (*get_nodes)(void *, void **, size_t *) =
+        RUNTIME(GPU(GraphGetNodes), void *, void **, size_t *);
     size_t count = 0;
     void **nodes = get_nodes(graph, NULL, &count) || !count ? NULL : calloc(count, sizeof *nodes);
     if (!nodes || get_nodes(graph, nodes, &count)) count = 0;
@@ -38,7 +39,9 @@ static void list_kernels(void *graph, node_list *kernels) {
         void *child;
         struct kernel_node node = {0};
         RUNTIME(GPU(GraphNodeGetType), void *, int *)(nodes[at], &type);
-        if (type == NODE_GRAPH && !RUNTIME(GPU(GraphChildGraphNodeGetGraph), void *, void **)(nodes[at], &child)) list_kernels(child, kernels);
+        if (type == NODE_GRAPH &&
+            !RUNTIME(GPU(GraphChildGraphNodeGetGraph), void *, void **)(nodes[at], &child))
+            list_kernels(child, kernels);
         if (type != NODE_KERNEL) continue;
         RUNTIME(GPU(GraphKernelNodeGetParams), void *, struct kernel_node *)(nodes[at], &node);
         if (!ARRAY_PUSH(kernels, node)) break;
@@ -70,8 +73,10 @@ static int number_kernels(int status, void *executable, void *stream) {
     const node_list *kernels = status ? NULL : map_get(&executables, (uintptr_t)executable);
     for (size_t at = 0; kernels && at < kernels->count; at++) {
         const struct kernel_node *node = &kernels->items[at];
-        collector_pass_over(&(struct attempt){.kernel = node->kernel, .grid = node->grid, .block = node->block, .stream = stream},
-                            "it ran in a graph, where the probes do not count");
+        collector_pass_over(
+            &(struct attempt){
+                .kernel = node->kernel, .grid = node->grid, .block = node->block, .stream = stream},
+            "it ran in a graph, where the probes do not count");
     }
     pthread_mutex_unlock(&lock);
     return status;

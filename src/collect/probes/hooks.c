@@ -11,17 +11,22 @@ EXPORTED void *HOOK(RegisterFatBinary)(const struct image_wrapper *wrapper) {
     return module;
 }
 
-EXPORTED void HOOK(RegisterFunction)(void *module, const void *handle, const char *host_name, const char *symbol, int thread_limit,
-                                     void *thread, void *block, void *block_size, void *grid_size, void *wave_size) {
-    NEXT(HOOK(RegisterFunction))(module, handle, host_name, symbol, thread_limit, thread, block, block_size, grid_size, wave_size);
+EXPORTED void HOOK(RegisterFunction)(void *module, const void *handle, const char *host_name,
+                                     const char *symbol, int thread_limit, void *thread,
+                                     void *block, void *block_size, void *grid_size,
+                                     void *wave_size) {
+    NEXT(HOOK(RegisterFunction))(module, handle, host_name, symbol, thread_limit, thread, block,
+                                 block_size, grid_size, wave_size);
     struct recorder *recorder = collector_recorder();
     // A template's handle may lie in another library than its code, but its name does not.
     if (recorder) kernels_add(module, handle, symbol, !recorder_wants_library(recorder, symbol));
 }
 
-EXPORTED void HOOK(RegisterVar)(void *module, const void *address, const char *host_name, const char *name, int is_extern, size_t size,
-                                int is_constant, int is_global) {
-    NEXT(HOOK(RegisterVar))(module, address, host_name, name, is_extern, size, is_constant, is_global);
+EXPORTED void HOOK(RegisterVar)(void *module, const void *address, const char *host_name,
+                                const char *name, int is_extern, size_t size, int is_constant,
+                                int is_global) {
+    NEXT(HOOK(RegisterVar))(module, address, host_name, name, is_extern, size, is_constant,
+                            is_global);
     if (collector_recorder() && !is_extern) kernels_add_variable(module, address, name);
 }
 

@@ -62,7 +62,8 @@ void kernels_add(void *module, const void *handle, const char *symbol, bool libr
 void kernels_add_alias(const void *alias, const void *handle) {
     pthread_mutex_lock(&lock);
     struct kernel *kernel = map_get(&kernels, (uintptr_t)handle);
-    if (kernel && !map_get(&kernels, (uintptr_t)alias)) put((struct owned_module *)kernel->module, alias, kernel);
+    if (kernel && !map_get(&kernels, (uintptr_t)alias))
+        put((struct owned_module *)kernel->module, alias, kernel);
     pthread_mutex_unlock(&lock);
 }
 

@@ -30,8 +30,10 @@ static bool set_up(struct place *place) {
     vendor_describe(&place->gpu);
     if (!runtime_new_stream(&place->stream)) return false;
     if (recorder_order(all.recorder)->subject != SUBJECT_ADDRESSES) return true;
-    return runtime_allocate(&place->tickets, sizeof(uint64_t)) && runtime_zero(place->stream, place->tickets, sizeof(uint64_t)) &&
-           runtime_allocate_mapped((void **)&place->ring, sizeof *place->ring) && (place->drain = ring_start(all.recorder, place->ring));
+    return runtime_allocate(&place->tickets, sizeof(uint64_t)) &&
+           runtime_zero(place->stream, place->tickets, sizeof(uint64_t)) &&
+           runtime_allocate_mapped((void **)&place->ring, sizeof *place->ring) &&
+           (place->drain = ring_start(all.recorder, place->ring));
 }
 
 struct place *places_find(struct recorder *recorder, uint64_t key) {
@@ -124,7 +126,8 @@ static struct slot *take_slot(struct place *place, uint64_t size) {
     if (slot || !(slot = calloc(1, sizeof *slot))) return slot;
     *slot = (struct slot){.place = place, .size_class = size_class};
     size = 1ull << size_class;
-    if (runtime_new_event(&slot->event) && runtime_allocate(&slot->table, size) && runtime_zero(place->stream, slot->table, size))
+    if (runtime_new_event(&slot->event) && runtime_allocate(&slot->table, size) &&
+        runtime_zero(place->stream, slot->table, size))
         return slot;
     free(slot);
     return NULL;
@@ -147,24 +150,30 @@ static bool write_head(const struct slot *slot) {
                               .has_units = !all.is_emulated};
     uint32_t site_count = counted->kernel->catalog->site_count;
     uint8_t *wanted = malloc(site_count + 1);
-    for (uint32_t site = 0; wanted && site < site_count; site++) wanted[site] = counted->kernel->ids[site] != 0;
+    for (uint32_t site = 0; wanted && site < site_count; site++)
+        wanted[site] = counted->kernel->ids[site] != 0;
     bool written = wanted && runtime_write(place->stream, slot->table, &head, sizeof head) &&
                    runtime_write(place->stream, head.wanted, wanted, site_count) &&
-                   (!heat || runtime_write(place->stream, head.spans, heat->spans, heat->span_count * sizeof *heat->spans));
+                   (!heat || runtime_write(place->stream, head.spans, heat->spans,
+                                           heat->span_count * sizeof *heat->spans));
     free(wanted);
     return written;
 }
 
-struct slot *places_begin(struct place *place, struct launch *launch, const struct probed_kernel *kernel, struct probe_arguments *arguments) {
+struct slot *places_begin(struct place *place, struct launch *launch,
+                          const struct probed_kernel *kernel, struct probe_arguments *arguments) {
     while (finish_oldest(all.launches >= MOST_LAUNCHES || all.bytes >= MOST_BYTES)) continue;
     struct counted_launch counted = {.kernel = kernel};
-    if (recorder_order(all.recorder)->subject == SUBJECT_HEATMAP && !(counted.heat = heat_begin(all.recorder, launch))) return NULL;
+    if (recorder_order(all.recorder)->subject == SUBJECT_HEATMAP &&
+        !(counted.heat = heat_begin(all.recorder, launch)))
+        return NULL;
     counted.launch = *launch;
     table_lay_out(all.recorder, &counted);
     struct slot *slot = take_slot(place, counted.layout.size);
     if (!slot) {
         heat_release(counted.heat);
-        recorder_abandon_launch(all.recorder, launch, "the GPU has no memory left for its counters");
+        recorder_abandon_launch(all.recorder, launch,
+                                "the GPU has no memory left for its counters");
         return NULL;
     }
     slot->counted = counted;
@@ -173,16 +182,22 @@ struct slot *places_begin(struct place *place, struct launch *launch, const stru
         places_abandon(slot, "its table could not be written");
         return NULL;
     }
-    static const struct block_filter every_block = {.end = {UINT32_MAX, UINT32_MAX, UINT32_MAX}};
-    *arguments = (struct probe_arguments){slot->table, slot->table + counted.layout.first_copy, counted.layout.copy_bytes,
-                                          counted.layout.copy_count - 1, *(recorder_block_filter(all.recorder) ?: &every_block)};
+    const struct block_filter *blocks = recorder_block_filter(all.recorder);
+    *arguments = (struct probe_arguments){slot->table,
+                                          slot->table + counted.layout.first_copy,
+                                          counted.layout.copy_bytes,
+                                          (uint16_t)(counted.layout.copy_count - 1),
+                                          blocks != NULL,
+                                          {{0}, {0}}};
+    if (blocks) arguments->blocks = *blocks;
     return slot;
 }
 
 void places_queued(struct slot *slot, void *programs_stream) {
     if (!runtime_mark(slot->event, programs_stream)) {
         // The kernel may yet write to the table and the ring, so the slot is never used again.
-        recorder_abandon_launch(all.recorder, &slot->counted.launch, "it faulted, or a kernel before it did");
+        recorder_abandon_launch(all.recorder, &slot->counted.launch,
+                                "it faulted, or a kernel before it did");
         return;
     }
     pthread_mutex_lock(&all.lock);
@@ -205,6 +220,7 @@ void places_forget(uint64_t key) {
     if (!place) return;
     ring_stop(place->drain);
     for (unsigned size_class = 0; size_class < SIZE_CLASSES; size_class++)
-        for (struct slot *slot = place->spare[size_class], *next; slot; slot = next) next = slot->next, free(slot);
+        for (struct slot *slot = place->spare[size_class], *next; slot; slot = next)
+            next = slot->next, free(slot);
     free(place);
 }

@@ -39,7 +39,8 @@ struct place *places_find(struct recorder *recorder, uint64_t key);
 
 // Takes a launch over, and gives it a table and the arguments that lead there. NULL after
 // abandoning the launch, with the reason.
-struct slot *places_begin(struct place *place, struct launch *launch, const struct probed_kernel *kernel, struct probe_arguments *arguments);
+struct slot *places_begin(struct place *place, struct launch *launch,
+                          const struct probed_kernel *kernel, struct probe_arguments *arguments);
 // One of these two follows.
 void places_queued(struct slot *slot, void *programs_stream);
 void places_abandon(struct slot *slot, const char *reason);

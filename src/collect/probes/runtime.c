@@ -24,7 +24,8 @@ static int is_wanted(struct dl_phdr_info *object, size_t size, void *data) {
 // Python loads the runtime privately, and CUDA's runtime so loads the driver.
 static void *find_in(const char *library, const char *name) {
     struct search search = {.library = library};
-    void *handle = dl_iterate_phdr(is_wanted, &search) ? dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *handle =
+        dl_iterate_phdr(is_wanted, &search) ? dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     return handle ? dlsym(handle, name) : NULL;
 }
 
@@ -48,7 +49,9 @@ void *runtime_function(void **found, const char *name) {
 }
 
 bool runtime_is_emulator(void) {
-    return runtime_symbol("kernhone_is_emulator");
+    static _Atomic int answer = -1;
+    if (answer < 0) answer = runtime_symbol("kernhone_is_emulator") != NULL;
+    return answer;
 }
 
 #define DRIVER(cuda, hip, ...) RUNTIME(BY_VENDOR(cuda, hip), __VA_ARGS__)
@@ -75,17 +78,20 @@ bool runtime_allocate(uint64_t *address, size_t size) {
 
 bool runtime_allocate_mapped(void **address, size_t size) {
     enum { PORTABLE_AND_MAPPED = 3, COHERENT = BY_VENDOR(0, 0x40000000) };
-    return !DRIVER(cuMemHostAlloc, hipHostMalloc, void **, size_t, unsigned)(address, size, PORTABLE_AND_MAPPED | COHERENT);
+    return !DRIVER(cuMemHostAlloc, hipHostMalloc, void **, size_t,
+                   unsigned)(address, size, PORTABLE_AND_MAPPED | COHERENT);
 }
 
 bool runtime_new_stream(void **stream) {
     enum { NON_BLOCKING = 1 };
-    return !DRIVER(cuStreamCreate, hipStreamCreateWithFlags, void **, unsigned)(stream, NON_BLOCKING);
+    return !DRIVER(cuStreamCreate, hipStreamCreateWithFlags, void **, unsigned)(stream,
+                                                                                NON_BLOCKING);
 }
 
 bool runtime_new_event(void **event) {
     enum { WITHOUT_TIMING = 2 };
-    return !DRIVER(cuEventCreate, hipEventCreateWithFlags, void **, unsigned)(event, WITHOUT_TIMING);
+    return !DRIVER(cuEventCreate, hipEventCreateWithFlags, void **, unsigned)(event,
+                                                                              WITHOUT_TIMING);
 }
 
 static bool finish(void *stream) {
@@ -93,20 +99,28 @@ static bool finish(void *stream) {
 }
 
 bool runtime_write(void *stream, uint64_t to, const void *from, size_t size) {
-    return !size || (!DRIVER(cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync, uint64_t, const void *, size_t, void *)(to, from, size, stream) && finish(stream));
+    return !size || (!DRIVER(cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync, uint64_t, const void *,
+                             size_t, void *)(to, from, size, stream) &&
+                     finish(stream));
 }
 
 bool runtime_read(void *stream, void *to, uint64_t from, size_t size) {
-    return !DRIVER(cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync, void *, uint64_t, size_t, void *)(to, from, size, stream) && finish(stream);
+    return !DRIVER(cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync, void *, uint64_t, size_t,
+                   void *)(to, from, size, stream) &&
+           finish(stream);
 }
 
 bool runtime_zero(void *stream, uint64_t address, size_t size) {
-    return !DRIVER(cuMemsetD8Async, hipMemsetD8Async, uint64_t, unsigned char, size_t, void *)(address, 0, size, stream) && finish(stream);
+    return !DRIVER(cuMemsetD8Async, hipMemsetD8Async, uint64_t, unsigned char, size_t,
+                   void *)(address, 0, size, stream) &&
+           finish(stream);
 }
 
 bool runtime_is_capturing(void *programs_stream) {
     int status = 0;
-    return !DRIVER(cuStreamIsCapturing, hipStreamIsCapturing, void *, int *)(programs_stream, &status) && status;
+    return !DRIVER(cuStreamIsCapturing, hipStreamIsCapturing, void *, int *)(programs_stream,
+                                                                             &status) &&
+           status;
 }
 
 bool runtime_mark(void *event, void *programs_stream) {
@@ -114,5 +128,6 @@ bool runtime_mark(void *event, void *programs_stream) {
 }
 
 int runtime_reached(void *event, bool waits) {
-    return (waits ? DRIVER(cuEventSynchronize, hipEventSynchronize, void *) : DRIVER(cuEventQuery, hipEventQuery, void *))(event);
+    return (waits ? DRIVER(cuEventSynchronize, hipEventSynchronize, void *)
+                  : DRIVER(cuEventQuery, hipEventQuery, void *))(event);
 }

@@ -41,7 +41,9 @@ struct driver_configuration {
 };
 
 // And the drivers' plain ones.
-#define SHAPE_PARAMETERS unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z
+#define SHAPE_PARAMETERS                                                                           \
+    unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,         \
+        unsigned block_z
 #define SHAPE_ARGUMENTS grid_x, grid_y, grid_z, block_x, block_y, block_z
 #define SHAPE_MEMBERS .grid = {grid_x, grid_y, grid_z}, .block = {block_x, block_y, block_z}
 
@@ -55,14 +57,14 @@ bool runtime_is_emulator(void);
 #define SPELLING(name) #name
 #define RUNTIME(name, ...)                                                                         \
     ({                                                                                             \
-        static void *found;                                                                        \
-        (int (*)(__VA_ARGS__)) runtime_function(&found, SPELLING(name));                           \
+        static void *looked_up;                                                                    \
+        (int (*)(__VA_ARGS__)) runtime_function(&looked_up, SPELLING(name));                       \
     })
 // The function that an interposer stands in front of.
 #define NEXT(name)                                                                                 \
     ({                                                                                             \
-        static void *found;                                                                        \
-        (__typeof__(name) *)runtime_function(&found, SPELLING(name));                              \
+        static void *looked_up;                                                                    \
+        (__typeof__(name) *)runtime_function(&looked_up, SPELLING(name));                          \
     })
 
 // Between these two, the collector's calls are allowed while streams are being captured, and leave

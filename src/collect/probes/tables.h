@@ -33,12 +33,15 @@ struct counted_launch {
 bool catalog_is_valid(const struct catalog *catalog, size_t size);
 
 // Gives the kernel its ids, and records what its probes leave out. False when memory runs out.
-bool table_name_parts(struct recorder *recorder, const struct launch *launch, struct probed_kernel *kernel);
+bool table_name_parts(struct recorder *recorder, const struct launch *launch,
+                      struct probed_kernel *kernel);
 
 // Sets the layout and the owner. The rest is filled in.
 void table_lay_out(struct recorder *recorder, struct counted_launch *counted);
 
-// Ends the launch with what a copy of its table holds, and spoils that copy. The emulator has no clocks or units to speak of.
-void table_record(struct recorder *recorder, struct counted_launch *counted, char *table, bool is_emulated);
+// Ends the launch with what a copy of its table holds, and spoils that copy. The emulator has no
+// clocks or units to speak of.
+void table_record(struct recorder *recorder, struct counted_launch *counted, char *table,
+                  bool is_emulated);
 
 #endif

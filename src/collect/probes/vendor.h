@@ -24,9 +24,10 @@ struct probes_found {
 };
 
 // False if the kernel has no probes. The names last as long as the process. Calls never overlap.
-bool vendor_find_probes(const struct kernel *kernel, const struct gpu_facts *gpu, const char *variant,
-                        const char *catalog, struct probes_found *found);
+bool vendor_find_probes(const struct kernel *kernel, const struct gpu_facts *gpu,
+                        const char *variant, const char *catalog, struct probes_found *found);
 // For vendor_find_probes, where the runtime has a module.
-bool find_probes_in_module(void *module, const char *variant, const char *catalog, struct probes_found *found);
+bool find_probes_in_module(void *module, const char *variant, const char *catalog,
+                           struct probes_found *found);
 
 #endif
