@@ -1,7 +1,7 @@
-// The back ends do their work on memory accesses in two places. IR passes infer address spaces and
-// merge neighbours; those are run here as they are. Instruction selection then expands copies and
-// splits what is too wide or too loosely aligned, and accesses.c does that on the IR. Last, AMD's
-// own analysis marks the loads that its scalar unit will serve.
+// The back ends do their work on memory accesses in two places. IR passes infer address spaces,
+// drop repeated loads and merge neighbours; those are run here as they are. Instruction selection
+// then expands copies and splits what is too wide or too loosely aligned, and accesses.c does that
+// on the IR. Last, AMD's own analysis marks the loads that its scalar unit will serve.
 #include "device_ir/lower.h"
 
 #include <pthread.h>
@@ -12,12 +12,13 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/Config/llvm-config.h>
 
+#include "base/map.h"
 #include "device_ir/accesses.h"
 #include "device_ir/ir.h"
 
 #define MERGE_ACCESSES                                                                             \
-    "infer-address-spaces,separate-const-offset-from-gep,early-cse,infer-alignment,"               \
-    "load-store-vectorizer"
+    "infer-address-spaces,separate-const-offset-from-gep,slsr,gvn,nary-reassociate,early-cse,"     \
+    "infer-alignment,load-store-vectorizer"
 
 // Before LLVM 21 this analysis cannot be named in a pipeline, and then fewer loads count as scalar.
 #if LLVM_VERSION_MAJOR >= 21
@@ -80,22 +81,54 @@ bool device_ir_run_passes(LLVMModuleRef module, const struct arch *arch, const c
     return false;
 }
 
-// ptxas lays shared memory out itself, so it knows more of an array's alignment than the IR says,
-// and merges accesses by that. Arrays of whole 16-byte units are taken to start on one.
-static void align_shared_arrays(LLVMModuleRef module) {
-    for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable;
-         variable = LLVMGetNextGlobal(variable)) {
-        if (ir_address_space(variable) != ADDRESS_SHARED || LLVMGetAlignment(variable) >= 16)
-            continue;
-        LLVMTypeRef type = LLVMGlobalGetValueType(variable);
-        if (LLVMTypeIsSized(type) &&
-            LLVMABISizeOfType(LLVMGetModuleDataLayout(module), type) % 16 == 0)
-            LLVMSetAlignment(variable, 16);
+static bool is_shared_array(LLVMValueRef value) {
+    return LLVMIsAGlobalVariable(value) && ir_address_space(value) == ADDRESS_SHARED &&
+           LLVMTypeIsSized(LLVMGlobalGetValueType(value));
+}
+
+static bool is_ragged(LLVMValueRef array) {
+    LLVMTargetDataRef layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(array));
+    return LLVMABISizeOfType(layout, LLVMGlobalGetValueType(array)) % 16 != 0;
+}
+
+// Adds the function's ragged arrays to the map if it has more than one.
+static bool find_crowded_arrays(LLVMValueRef function, struct map *crowded) {
+    LLVMValueRef first = NULL;
+    for (LLVMValueRef instruction = NULL;
+         (instruction = ir_next_instruction(function, instruction));) {
+        for (int index = 0; index < LLVMGetNumOperands(instruction); index++) {
+            LLVMValueRef array = ir_pointer_origin(LLVMGetOperand(instruction, (unsigned)index));
+            if (array == first || !is_shared_array(array) || !is_ragged(array)) continue;
+            if (!first)
+                first = array;
+            else if (!map_put(crowded, (uintptr_t)first, first) ||
+                     !map_put(crowded, (uintptr_t)array, array))
+                return false;
+        }
     }
+    return true;
+}
+
+// ptxas lays shared memory out itself, so it knows more of an array's alignment than the IR says,
+// and merges accesses by that. An array is taken to start on a multiple of 16 bytes unless it is
+// ragged, with a size that is no such multiple, and may come after another that is.
+static bool align_shared_arrays(LLVMModuleRef module) {
+    struct map crowded = {0};
+    bool complete = true;
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function && complete;
+         function = LLVMGetNextFunction(function))
+        complete = find_crowded_arrays(function, &crowded);
+    for (LLVMValueRef array = LLVMGetFirstGlobal(module); array && complete;
+         array = LLVMGetNextGlobal(array))
+        if (is_shared_array(array) && LLVMGetAlignment(array) < 16 &&
+            !map_get(&crowded, (uintptr_t)array))
+            LLVMSetAlignment(array, 16);
+    map_free(&crowded);
+    return complete;
 }
 
 bool device_ir_lower(LLVMModuleRef module, const struct arch *arch, struct error *error) {
-    if (arch->vendor == VENDOR_NVIDIA) align_shared_arrays(module);
+    if (arch->vendor == VENDOR_NVIDIA && !align_shared_arrays(module)) return FAIL_NO_MEMORY(error);
     if (!device_ir_run_passes(module, arch, targets[arch->vendor].before_splitting, error))
         return false;
     split_accesses(module, arch->vendor);

@@ -128,6 +128,20 @@ struct source_line device_ir_source_line(LLVMValueRef instruction, struct arena 
     for (LLVMUseRef use = LLVMGetFirstUse(instruction); !line.file && use;
          use = LLVMGetNextUse(use))
         line = own_line(LLVMGetUser(use), arena);
+    // The stores of two branches, merged after them: the value still comes from each.
+    LLVMValueRef value = LLVMIsAStoreInst(instruction) ? LLVMGetOperand(instruction, 0) : NULL;
+    for (unsigned index = 0;
+         !line.file && value && LLVMIsAPHINode(value) && index < LLVMCountIncoming(value);
+         index++) {
+        line = own_line(LLVMGetIncomingValue(value, index), arena);
+        if (!line.file)
+            line = own_line(LLVMGetBasicBlockTerminator(LLVMGetIncomingBlock(value, index)), arena);
+    }
+    for (LLVMValueRef near = instruction; !line.file && near;
+         near = LLVMGetPreviousInstruction(near))
+        line = own_line(near, arena);
+    for (LLVMValueRef near = instruction; !line.file && near; near = LLVMGetNextInstruction(near))
+        line = own_line(near, arena);
     return line;
 }
 

@@ -29,8 +29,8 @@ struct source_line {
 };
 
 // The innermost line of the instruction that is not in a vendor's header, or else the innermost.
-// An instruction that the optimiser left with no line takes that of its operands or its user. The
-// file's name lives in the arena; the line is unknown when memory runs out.
+// An instruction that the optimiser left with no line takes that of its operands, its user or its
+// neighbour. The file's name lives in the arena; the line is unknown when memory runs out.
 struct source_line device_ir_source_line(LLVMValueRef instruction, struct arena *arena);
 
 // Whether a function is defined in a vendor's header. False where that is unknown.
