@@ -46,8 +46,10 @@ static bool add_blocks(struct writer *writer, const struct plan *plan) {
         struct block_description found;
         if (!device_ir_describe_block(*block, &writer->arena, &found)) return false;
         number = LLVMGetPreviousBasicBlock(*block) ? number + 1 : 0;
-        struct catalog_block entry = {
-            .number = number, .first_line = found.first_line, .last_line = found.last_line};
+        struct catalog_block entry = {.number = number,
+                                      .first_line = found.first_line,
+                                      .last_line = found.last_line,
+                                      .flops = found.flops};
         entry.function = add_string(writer, found.function);
         entry.file = add_string(writer, found.file);
         entry.opcodes = add_string(writer, found.opcodes);

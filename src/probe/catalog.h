@@ -53,7 +53,7 @@ struct catalog_meter {
 };
 
 struct catalog_block {
-    uint32_t function, number, file, first_line, last_line, opcodes;
+    uint32_t function, number, file, first_line, last_line, opcodes, flops;
 };
 
 static inline const struct catalog_site *catalog_sites(const struct catalog *catalog) {

@@ -35,7 +35,8 @@ static uint64_t name_block(struct recorder *recorder, const struct launch *launc
                           &(struct basic_block){catalog_string(catalog, block->function),
                                                 block->number, catalog_string(catalog, block->file),
                                                 block->first_line, block->last_line,
-                                                catalog_string(catalog, block->opcodes)});
+                                                catalog_string(catalog, block->opcodes),
+                                                block->flops});
 }
 
 bool table_name_parts(struct recorder *recorder, const struct launch *launch,
