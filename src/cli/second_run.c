@@ -23,7 +23,7 @@ bool replay_read(const struct arguments *arguments, enum replay *replay, struct 
     return known;
 }
 
-// Launches of a kind of which none has counters. NULL if there are none.
+// Launches of a kind of which none has all its counters. NULL if there are none.
 static const char *find_lacking(struct run *run, struct arena *arena) {
     struct text ids = {0};
     struct rows *kind = run_query(
@@ -31,7 +31,8 @@ static const char *find_lacking(struct run *run, struct arena *arena) {
         "SELECT kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z FROM launches"
         " WHERE NOT EXISTS (SELECT 1 FROM timings WHERE start) GROUP BY 1, 2, 3, 4, 5, 6, 7"
         " HAVING NOT max(EXISTS (SELECT 1 FROM counters"
-        "  WHERE counters.process = launches.process AND launch = number)) LIMIT ?",
+        "  WHERE counters.process = launches.process AND launch = number AND method != "
+        "'first-pass')) LIMIT ?",
         "i", (uint64_t)MOST_LACKING);
     while (rows_next(kind)) {
         uint32_t shape[6];

@@ -1,7 +1,7 @@
 // Hardware counters, from CUPTI's range profiler, which makes one range of each launch.
 //
-// Reading the ranges out or changing the counters takes some 15 ms, and a launch under an unchanged
-// set a small part of that. So one group of counters stays on for a stretch of launches. When
+// Reading the ranges out takes some 15 ms and changing the counters far more, but a launch under an
+// unchanged set little. So one group of counters stays on for a stretch of launches. When
 // there are several, the next comes on once a kernel returns that has already given the present one
 // and has never given them all. A loop of many kernels thus changes about once for each round.
 #include <cupti_profiler_host.h>
@@ -15,12 +15,12 @@
 #include "collect/cupti/counter_groups.h"
 #include "collect/ranges.h"
 
-enum { STRETCH_LAUNCHES = 512, STRETCH_SECONDS = 10, IDLE_LAUNCHES = 64 };
+enum { STRETCH_SECONDS = 10, IDLE_LAUNCHES = 64 };
 
 // Launches of one kernel in one shape.
 struct likeness {
     uint64_t asked, read; // a bit for each group, in this round
-    bool was_whole;
+    bool was_whole, was_read;
     double values[];
 };
 
@@ -39,13 +39,18 @@ struct counters {
     uint8_t *image;
     size_t image_size;
     ARRAY(struct range) ranges;
-    uint64_t started_at;
+    uint64_t last_due;
     size_t idle;  // launches since the last selected one
     bool pending; // the call that is under way has the last range
 };
 
 static bool replays(const struct counters *counters) {
     return counters->groups.items[0].passes > 1;
+}
+
+// Enabling the profiler takes 0.2 s and over a millisecond for each range that it has room for.
+static uint32_t stretch_launches(const struct counters *counters) {
+    return counters->groups.count > 1 ? 128 : 512;
 }
 
 static uint64_t all_groups(const struct counters *counters) {
@@ -60,8 +65,8 @@ static CUptiResult start_profiler(struct counters *counters) {
         .pRangeProfilerObject = profiler,
         .pMetricNames = group->names.items,
         .numMetrics = group->names.count,
-        .maxNumOfRanges = STRETCH_LAUNCHES,
-        .maxNumRangeTreeNodes = STRETCH_LAUNCHES};
+        .maxNumOfRanges = stretch_launches(counters),
+        .maxNumRangeTreeNodes = stretch_launches(counters)};
     CUptiResult result = cuptiRangeProfilerGetCounterDataSize(&size);
     if (result) return result;
     free(counters->image);
@@ -77,18 +82,32 @@ static CUptiResult start_profiler(struct counters *counters) {
                     .counterDataImageSize = counters->image_size,
                     .pCounterDataImage = counters->image, .range = CUPTI_AutoRange,
                     .replayMode = replays(counters) ? CUPTI_KernelReplay : CUPTI_UserReplay,
-                    .maxRangesPerPass = STRETCH_LAUNCHES, .numNestingLevels = 1,
+                    .maxRangesPerPass = stretch_launches(counters), .numNestingLevels = 1,
                     .minNestingLevel = 1, .targetNestingLevel = 1));
     return result ? result
                   : cuptiRangeProfilerStart(&PARAMETERS(CUpti_RangeProfiler_Start_Params,
                                                         .pRangeProfilerObject = profiler));
 }
 
-static const char refusal[] = "this GPU's counters cannot be read";
+static CUptiResult enable_profiler(struct counters *counters, CUcontext context) {
+    CUpti_RangeProfiler_Enable_Params enable = {SIZED(CUpti_RangeProfiler_Enable_Params),
+                                                .ctx = context};
+    CUptiResult result = counters->profiler ? CUPTI_SUCCESS : cuptiRangeProfilerEnable(&enable);
+    if (!counters->profiler && !result) counters->profiler = enable.pRangeProfilerObject;
+    return result;
+}
 
-static bool begin_stretch(struct counters *counters, struct error *error) {
-    counters->is_on = cupti_check(start_profiler(counters), refusal, error);
-    counters->started_at = ranges_now();
+static void disable_profiler(struct counters *counters) {
+    if (counters->profiler)
+        cuptiRangeProfilerDisable(&PARAMETERS(CUpti_RangeProfiler_Disable_Params,
+                                              .pRangeProfilerObject = counters->profiler));
+    counters->profiler = NULL;
+}
+
+static bool begin_stretch(struct counters *counters, CUcontext context, struct error *error) {
+    CUptiResult result = enable_profiler(counters, context);
+    counters->is_on = cupti_check(result ? result : start_profiler(counters),
+                                  "this GPU's counters cannot be read", error);
     return counters->is_on;
 }
 
@@ -127,7 +146,12 @@ static void record_range(struct counters *counters, struct range *range, size_t 
                                               : "single-pass",
                           groups->names.items, like->values, groups->names.count);
         like->read = 0;
+    } else if (like->read && !like->was_read) {
+        // It may never return, and a replay would leave the caches otherwise than the program did.
+        timeline_counters(recorder, &range->launch, "first-pass", group->names.items,
+                          like->values + group->first, group->names.count);
     }
+    like->was_read = true;
     recorder_end_launch(recorder, &range->launch, NULL, 0);
 }
 
@@ -147,9 +171,7 @@ static void end_stretch(struct counters *counters) {
 static void close_counters(struct context *context) {
     struct counters *counters = context->own;
     end_stretch(counters);
-    if (counters->profiler)
-        cuptiRangeProfilerDisable(&PARAMETERS(CUpti_RangeProfiler_Disable_Params,
-                                              .pRangeProfilerObject = counters->profiler));
+    disable_profiler(counters);
     free(counters->image);
     MAP_EACH (entry, &counters->likenesses) free(entry->value);
     map_free(&counters->likenesses);
@@ -164,15 +186,12 @@ static bool open_counters(struct context *context, struct error *error) {
     if (!chip) return false;
     struct counters *counters = context->own = calloc(1, sizeof *counters);
     if (!counters) return FAIL_NO_MEMORY(error);
-    CUpti_RangeProfiler_Enable_Params enable = {SIZED(CUpti_RangeProfiler_Enable_Params),
-                                                .ctx = context->handle};
-    if (counter_groups_make(&counters->groups, chip, order->counters, order->replay, error) &&
-        cupti_check(cuptiRangeProfilerEnable(&enable), refusal, error))
-        counters->profiler = enable.pRangeProfilerObject;
-    if (!counters->profiler || !begin_stretch(counters, error)) {
+    if (!counter_groups_make(&counters->groups, chip, order->counters, order->replay, error) ||
+        !begin_stretch(counters, context->handle, error)) {
         close_counters(context);
         return false;
     }
+    counters->last_due = ranges_now();
     struct text remark = {0};
     text_format(&remark, "%s has no counter %s", chip, text_string(&counters->groups.unknown));
     if (counters->groups.unknown.length) recorder_remark(recorder, text_string(&remark));
@@ -216,19 +235,23 @@ static void before_launch(struct context *context, struct call *call) {
     counters->idle = like ? 0 : counters->idle + 1;
 
     bool is_due =
-        counters->ranges.count == STRETCH_LAUNCHES ||
-        (counters->is_on && ranges_now() - counters->started_at > STRETCH_SECONDS * 1000000000ull);
+        counters->is_on && ranges_now() - counters->last_due > STRETCH_SECONDS * 1000000000ull;
+    if (is_due) counters->last_due = ranges_now();
     size_t group = choose_group(counters, like, is_due);
-    if (is_due || group != counters->group || call->is_graph ||
+    if (is_due || counters->ranges.count == stretch_launches(counters) ||
+        group != counters->group || call->is_graph ||
         counters->idle > (replays(counters) ? 0 : IDLE_LAUNCHES))
         end_stretch(counters);
+    // A profiler that is given other counters reads some of them as unknown.
+    if (group != counters->group) disable_profiler(counters);
     counters->group = group;
 
     struct error error = {.message = "out of memory"};
     struct range range = {.like = like};
     if (like) range.launch = *launch;
-    counters->pending = (counters->is_on || (like && begin_stretch(counters, &error))) &&
-                        ARRAY_PUSH(&counters->ranges, range);
+    counters->pending =
+        (counters->is_on || (like && begin_stretch(counters, context->handle, &error))) &&
+        ARRAY_PUSH(&counters->ranges, range);
     if (like && !counters->pending) recorder_abandon_launch(recorder, launch, error.message);
     call->selected.count = 0;
 }
