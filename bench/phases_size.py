@@ -8,15 +8,16 @@ added to the log, so a run can be cut short or resumed, and what it has is a fai
 
 import argparse
 import json
+import math
 import os
 import random
-import resource
 import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -35,16 +36,12 @@ SEARCHES = {
 def cpu_seconds(command, entry, folder, cache):
     words = entry.get("arguments") or shlex.split(entry["command"])
     words[words.index("-o") + 1] = folder / "out.o"
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(
-        [*command, *words[1:]],
-        cwd=entry["directory"],
-        env={**os.environ, "XDG_CACHE_HOME": str(cache)},
-        stderr=subprocess.DEVNULL,
-        check=True,
-    )
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    environment = {**os.environ, "XDG_CACHE_HOME": str(cache)}
+    with subprocess.Popen([*command, *words[1:]], cwd=entry["directory"], env=environment) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"{entry['file']} does not compile")
+    return usage.ru_utime + usage.ru_stime
 
 
 def measure(entry, search, options):
@@ -106,6 +103,8 @@ def main():
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--search", choices=SEARCHES, action="append", help="default: all")
     parser.add_argument("--files", type=int, help="only the first so many of the random order")
+    parser.add_argument("--deep-bytes", type=int, default=math.inf, help="no deep search above it")
+    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--cache", type=Path, help="keep the cache here, for a later build")
     parser.add_argument("--prefix", type=Path, default=ROOT / "build")
     options = parser.parse_args()
@@ -119,11 +118,17 @@ def main():
         log.seek(0)
         for result in map(json.loads, log.readlines()):
             results[result["output"]][result["search"]] = result
-        for entry in entries[: options.files]:
+
+        def work_on(entry):
+            done = results[key(entry)]
             for search in options.search or SEARCHES:
-                if search not in results[key(entry)]:
-                    results[key(entry)][search] = result = measure(entry, search, options)
-                    print(json.dumps(result), file=log)
+                size = done["policy"]["report"]["plain"]["bytes"] if "policy" in done else 0
+                if search not in done and (search != "deep" or size <= options.deep_bytes):
+                    done[search] = measure(entry, search, options)
+                    log.write(json.dumps(done[search]) + "\n")
+
+        with ThreadPoolExecutor(options.jobs) as pool:
+            list(pool.map(work_on, entries[: options.files]))
     show(results)
 
 

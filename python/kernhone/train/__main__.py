@@ -27,7 +27,7 @@ def run_training(name: str, corpus: list[str], options: dict[str, Any]) -> int:
     try:
         from . import trainer
 
-        policy = importlib.import_module(f".{name}", __package__)
+        policy = importlib.import_module(f".{name}_subject", __package__)
     except ModuleNotFoundError as fault:
         raise TrainingError(
             f"training needs {fault.name}. Run `scripts/setup train` in Kernhone's sources, or "

@@ -1,11 +1,12 @@
-"""Builds the shipped model's training corpus, from sources that Debian 12 packages and csmith.
+"""Trains the shipped model again, on sources that Debian 12 packages and on csmith's programs.
 
-    python3 corpus.py WORK_FOLDER
+    python3 recipe.py WORK_FOLDER [OPTIONS OF kernhone train phases]
 
 It downloads the packages without installing them, and compiles a seeded sample of their sources to
 unoptimised bitcode: nine in ten into WORK_FOLDER/train, and the rest into WORK_FOLDER/held-out.
 Sources that do not compile on their own are passed over, and so are the smallest and the largest,
-which teach the least for the time that they take.
+which teach the least for the time that they take. The model is WORK_FOLDER/phases.onnx, and is then
+judged on the held-out modules. To go on with an interrupted run, add --resume.
 """
 
 import itertools
@@ -16,6 +17,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+KERNHONE = Path(__file__).resolve().parents[4] / "build/bin/kernhone"
+TRAINING = ("--steps=11000", "--jobs=4", "--seed=1")
 SOURCE_BYTES = range(3_000, 70_000)
 BITCODE_BYTES = range(6_000, 70_000)
 X86, AARCH64 = "--target=x86_64-linux-gnu", "--target=aarch64-linux-gnu"
@@ -94,8 +97,7 @@ def csmith(root: Path) -> Iterator[Unit]:
     """Random programs, for the constructs that the rest lack."""
     for seed in itertools.count(1_000_000):
         source = root / f"seed{seed}.c"
-        options = (f"--seed={seed}", "--max-funcs=4", "--max-block-depth=3", "--no-checksum")
-        words = [word for option in options for word in option.split("=")]
+        words = ("--seed", str(seed), "--max-funcs", "4", "--max-block-depth", "3", "--no-checksum")
         subprocess.run(["csmith", *words, "-o", source.name], cwd=root, check=True)
         yield source, (X86, "-I/usr/include/csmith")
 
@@ -126,7 +128,7 @@ def unpack(part: Part, folder: Path) -> Path:
     return root
 
 
-def build(work: Path) -> None:
+def build_corpus(work: Path) -> None:
     for name in ("sources", "train", "held-out"):
         (work / name).mkdir(parents=True, exist_ok=True)
     for part in PARTS:
@@ -146,7 +148,19 @@ def build(work: Path) -> None:
         print(f"{part.units.__name__}: {kept} modules", flush=True)
 
 
+def main(folder: str, *options: str) -> None:
+    work = Path(folder).resolve()
+    model, built = work / "phases.onnx", work / "corpus-built"
+    if not built.exists():
+        build_corpus(work)
+        built.touch()
+    train = [str(KERNHONE), "train"]
+    training = ["phases", f"--output={model}", *TRAINING, *options, str(work / "train")]
+    subprocess.run([*train, *training], check=True)
+    subprocess.run([*train, "evaluate", f"--model={model}", str(work / "held-out")], check=True)
+
+
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
-    build(Path(sys.argv[1]).resolve())
+    main(*sys.argv[1:])
