@@ -73,8 +73,7 @@ FAULT(failed_assertion, 3, 64, ) {
 }
 
 FAULT(endless_spin, 2, 64, ) {
-    while (((volatile int *)numbers)[zero] == 0) {
-    } // endless_spin
+    while (((volatile int *)numbers)[zero] == 0) continue; // endless_spin
 }
 
 FAULT(unknown_assembly, 1, 64, ) {
@@ -83,8 +82,7 @@ FAULT(unknown_assembly, 1, 64, ) {
 
 #ifdef __HIP__
 FAULT(lock_within_a_wave, 1, 64, ) {
-    while (atomicCAS(numbers, zero, 1)) {
-    } // lock_within_a_wave
+    while (atomicCAS(numbers, zero, 1)) continue; // lock_within_a_wave
     atomicExch(numbers, 0);
 }
 #else
