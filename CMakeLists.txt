@@ -18,7 +18,7 @@ foreach(folder base model run collect toolchain listing analysis report learn/br
     endif()
 endforeach()
 if(LLVM_FOUND AND CUDA_INCLUDE_DIR)
-    foreach(folder device_ir emulator)
+    foreach(folder device_ir probe emulator)
         if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
             add_subdirectory(src/${folder})
         endif()

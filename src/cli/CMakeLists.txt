@@ -22,3 +22,7 @@ foreach(name kernhone-cc kernhone-c++)
     file(CREATE_LINK kernhone ${PROJECT_BINARY_DIR}/bin/${name} SYMBOLIC)
     install(FILES ${PROJECT_BINARY_DIR}/bin/${name} DESTINATION bin)
 endforeach()
+
+foreach(ending cu hip)
+    kernhone_bundle(${CMAKE_CURRENT_SOURCE_DIR}/self_test.cu "" self_test.${ending})
+endforeach()

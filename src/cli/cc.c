@@ -23,6 +23,12 @@ static bool use_emulator(struct compilation *compilation, struct error *error) {
     return true;
 }
 
+static bool use_probes(struct compilation *compilation, struct error *error) {
+    (void)error;
+    compilation->job.with_probes = true;
+    return true;
+}
+
 static bool use_phases(struct compilation *compilation, struct error *error) {
     (void)error;
     words_add(&compilation->learned.policies, "phases");
@@ -34,6 +40,7 @@ static const struct feature {
     bool (*apply)(struct compilation *compilation, struct error *error);
 } features[] = {
     {"emulator", use_emulator},
+    {"probes", use_probes},
     {"phases", use_phases},
 };
 
@@ -51,9 +58,10 @@ static bool load_policies(struct compilation *compilation, struct error *error) 
     struct words *policies = &compilation->learned.policies, line = {.arena = policies->arena};
     const char *level = policy_flags_level(&compilation->arguments);
     bool has_phases = words_contain(policies, "phases");
-    if (compilation->job.for_emulator)
+    if (compilation->job.for_emulator || compilation->job.with_probes)
         return !policies->count ||
-               FAIL_USAGE(error, FEATURE_FLAG "%s does not go with emulator", policies->items[0]);
+               FAIL_USAGE(error, FEATURE_FLAG "%s does not go with emulator or probes",
+                          policies->items[0]);
     if (!has_phases && level && (strcmp(level, "-Oz") == 0 || strcmp(level, "-Os") == 0))
         words_add(policies, "phases");
     if (!policies->count) return true;
@@ -118,7 +126,8 @@ static int run(struct arguments *arguments, struct error *error) {
     struct compilation compilation = {
         .job = {.arena = &arguments->arena}, .arguments = none, .learned = {none, none}};
     if (!prepare(&compilation, arguments->words, error)) return STATUS_ERROR;
-    if (compilation.job.for_emulator) return stand_in_for_vendor(&compilation, error);
+    if (compilation.job.for_emulator || compilation.job.with_probes)
+        return stand_in_for_vendor(&compilation, error);
     become_clang(&compilation, ends_with(arguments->program_name, "++"), error);
     return STATUS_ERROR;
 }
@@ -126,7 +135,7 @@ static int run(struct arguments *arguments, struct error *error) {
 const struct command command_cc = {
     .name = "cc",
     .summary = "Compile as clang does, but smaller at -Oz and -Os; or as nvcc or hipcc, to emulate",
-    .usage = "[-fkernhone=emulator] [compiler options] FILE ...\n"
+    .usage = "[-fkernhone=emulator,probes] [compiler options] FILE ...\n"
              "[-fkernhone=phases] [-fkernhone-budget=N] [-fkernhone-goal=GOAL] "
              "[-fkernhone-model=POLICY=RUNNER] [compiler options] FILE ...",
     .operands = OPERANDS_RAW,

@@ -1,10 +1,12 @@
 #include "cli/collectors.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/file.h"
 #include "base/install.h"
+#include "base/path.h"
 #include "collect/gpus.h"
 #include "run/spool.h"
 
@@ -19,13 +21,57 @@ static const char *nvidia_collector(struct arena *arena, enum subject subject,
         arena, uses_cupti ? "libkernhone-cupti.so" : "libkernhone-nvidia.so", error);
 }
 
+// `first`, and then what the variable already holds. NULL if `first` is.
+static const char *put_first(struct arena *arena, const char *first, const char *variable) {
+    const char *others = getenv(variable);
+    return first && others && *others ? arena_format(arena, "%s:%s", first, others) : first;
+}
+
 // For programs that were compiled for the emulator but linked against a vendor's runtime.
 static const char *emulator_first(struct arena *arena, const struct target *target) {
     struct error error;
     const char *folder = install_library_path(arena, "emulator", &error);
-    const char *others = getenv("LD_LIBRARY_PATH");
-    if (!folder || target->device != DEVICE_EMULATOR || target->build_line) return NULL;
-    return others && *others ? arena_format(arena, "%s:%s", folder, others) : folder;
+    if (target->device != DEVICE_EMULATOR || target->build_line) return NULL;
+    return put_first(arena, folder, "LD_LIBRARY_PATH");
+}
+
+static bool interposes_hip(const struct target *target, const struct order *order) {
+    return order->probes || (order_counts(order) && target->device != DEVICE_EMULATOR &&
+                             gpus_have_driver(VENDOR_AMD));
+}
+
+// LD_PRELOAD cannot hold a space, so the interposers go by name, and are found through the path.
+static const char *library_folders(struct arena *arena, const struct target *target,
+                                   const struct order *order) {
+    struct error error;
+    const char *own =
+        interposes_hip(target, order) ? install_library_path(arena, "", &error) : NULL;
+    const char *rest = emulator_first(arena, target);
+    if (!own || !strchr(own, ' ')) return rest;
+    return rest ? arena_format(arena, "%s:%s", own, rest)
+                : put_first(arena, own, "LD_LIBRARY_PATH");
+}
+
+static const char *interposers(struct arena *arena, const struct target *target,
+                               const struct order *order) {
+    struct error error;
+    const char *folder =
+        interposes_hip(target, order) ? install_library_path(arena, "", &error) : NULL;
+    if (!folder) return NULL;
+    if (strchr(folder, ' ')) folder = NULL;
+    const char *hip = path_join(arena, folder, "libkernhone-probes-hip.so");
+    const char *cuda = path_join(arena, folder, "libkernhone-probes-cuda.so");
+    return put_first(arena,
+                     order->probes && hip && cuda ? arena_format(arena, "%s:%s", hip, cuda) : hip,
+                     "LD_PRELOAD");
+}
+
+static const char *triton_hook_first(struct arena *arena, const struct target *target,
+                                     const struct order *order) {
+    struct error error;
+    if (!interposes_hip(target, order)) return NULL;
+    return put_first(arena, install_library_path(arena, "python/kernhone/triton_hook", &error),
+                     "PYTHONPATH");
 }
 
 const char *const *collectors_environment(struct arena *arena, const struct target *target,
@@ -41,16 +87,20 @@ const char *const *collectors_environment(struct arena *arena, const struct targ
     }
     struct setting {
         const char *name, *value; // NULL leaves it as it is
-    } settings[6 + FILTER_OPTION_COUNT] = {
+    } settings[9 + FILTER_OPTION_COUNT] = {
         {SPOOL_VARIABLE, spool_folder},
         {ORDER_VARIABLE, order_write(arena, order)},
         {"KERNHONE_ARCH", target->arch_name},
-        {"CUDA_INJECTION64_PATH", target->device == DEVICE_EMULATOR ? NULL : nvidia},
-        {"LD_LIBRARY_PATH", emulator_first(arena, target)},
+        {"CUDA_INJECTION64_PATH",
+         target->device == DEVICE_EMULATOR || order->probes ? NULL : nvidia},
+        {"LD_LIBRARY_PATH", library_folders(arena, target, order)},
+        {"LD_PRELOAD", interposers(arena, target, order)},
+        {"PYTHONPATH", triton_hook_first(arena, target, order)},
+        {"KERNHONE_LIBRARY", install_library_path(arena, "", error)},
         {"NVTX_INJECTION64_PATH", file_exists(nvtx) ? nvtx : NULL},
     };
     for (int option = 0; option < FILTER_OPTION_COUNT; option++)
-        settings[6 + option] = (struct setting){filter_names[option].variable,
+        settings[9 + option] = (struct setting){filter_names[option].variable,
                                                 filters->of[option] ? filters->of[option] : ""};
     const char **variables = ARENA_NEW(arena, const char *, COUNT_OF(settings) + 1),
                **next = variables;
@@ -77,7 +127,15 @@ bool collectors_check_nvidia(struct arena *arena, enum subject subject, struct e
 }
 
 void collectors_explain_silence(struct arena *arena, const struct target *target,
-                                enum subject subject, bool announced, struct error *error) {
+                                const struct order *order, bool announced, struct error *error) {
+    if (!announced && interposes_hip(target, order)) {
+        error_set(error,
+                  "%s launched no kernel that the probes' collector saw. It sees programs that use "
+                  "libamdhip64 or a shared libcudart. Build it with kernhone cc -fkernhone=probes",
+                  target->name);
+        return;
+    }
+    enum subject subject = order->subject;
     static const char cure[] =
         "To run it with no GPU, give Kernhone its sources, or build it with kernhone cc "
         "-fkernhone=emulator";

@@ -17,6 +17,6 @@ bool collectors_check_nvidia(struct arena *arena, enum subject subject, struct e
 
 // Sets the error for a program that recorded no kernel. `announced`: a collector did start in it.
 void collectors_explain_silence(struct arena *arena, const struct target *target,
-                                enum subject subject, bool announced, struct error *error);
+                                const struct order *order, bool announced, struct error *error);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/install.h"
 #include "cli/collectors.h"
 #include "cli/hotspots.h"
+#include "cli/self_test.h"
 #include "cli/show.h"
 #include "collect/gpus.h"
 #include "toolchain/toolchain.h"
@@ -86,7 +87,9 @@ static int doctor(struct arguments *arguments, struct error *error) {
     json_t *document = document_new("doctor");
     document_put_text(document, "version", KERNHONE_VERSION);
     json_t *results = document_put(document, "checks", json_array());
-    for (size_t at = 0; at < COUNT_OF(checks); at++) {
+    bool tests_itself = arguments_value(arguments, "--self-test");
+    bool passed = !tests_itself || self_test(&arguments->arena, results);
+    for (size_t at = 0; !tests_itself && at < COUNT_OF(checks); at++) {
         struct visit visit = {.arena = &arguments->arena, .vendor = checks[at].vendor};
         bool works = checks[at].works(&visit);
         json_t *result = document_append(results, json_object());
@@ -99,13 +102,19 @@ static int doctor(struct arguments *arguments, struct error *error) {
     }
     bool written = show_document(&output, &doctor_view, document, true, error);
     json_decref(document);
-    return written ? 0 : STATUS_ERROR;
+    return !written ? STATUS_ERROR : passed ? 0 : STATUS_FAILED;
 }
+
+static const struct option options[] = {
+    {"--self-test", NULL, "run kernels with known counts on each GPU here, or else in the emulator",
+     false},
+    {0},
+};
 
 const struct command command_doctor = {
     .name = "doctor",
     .summary = "Say what works on this machine, and how to get the rest",
     .usage = "[options]",
-    .options = {text_or_json_options},
+    .options = {options, text_or_json_options},
     .run = doctor,
 };

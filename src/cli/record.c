@@ -45,6 +45,8 @@ static bool read_options(struct job *job, struct error *error) {
     job->order.probes = arguments_value(arguments, "--probes");
     if (!replay_read(arguments, &job->replay, error)) return false;
     job->order.replay = job->replay == REPLAY_ALWAYS;
+    if (job->order.probes && !order_counts(&job->order))
+        return FAIL_USAGE(error, "--probes is for memory, heatmap, blocks and addresses");
     if (save && output && strcmp(save, output) == 0)
         return FAIL_USAGE(error, "--save and --output both name %s", save);
     return filters_read(&job->showing.filters, arguments, error) &&
@@ -127,7 +129,7 @@ static void add_ending(struct run *run, struct job *job) {
         if (job->rocprof.folder)
             rocprof_explain_silence(&job->target, &why);
         else
-            collectors_explain_silence(&job->arguments->arena, &job->target, job->order.subject,
+            collectors_explain_silence(&job->arguments->arena, &job->target, &job->order,
                                        rows_next(run_query(run, "SELECT 1 FROM processes", "")),
                                        &why);
         if (!text.length && ending->status)
@@ -169,7 +171,7 @@ static void complete(struct run *run, void *context) {
                              &job->arguments->arena))
         run_again(job, run, &second);
     listing_add(run, job->recording.spool_folder);
-    if (job->order.subject == SUBJECT_BLOCKS) listing_add_blocks(run);
+    if (job->order.subject == SUBJECT_BLOCKS && !job->order.probes) listing_add_blocks(run);
 }
 
 static int finish(struct job *job, struct error *error) {
@@ -191,9 +193,11 @@ static int finish(struct job *job, struct error *error) {
 
 static bool start(struct job *job, struct error *error) {
     struct arguments *arguments = job->arguments;
+    job->target.counts = !job->watcher && order_counts(&job->order);
     if (!read_options(job, error) || !target_prepare(&job->target, arguments, job->watcher, error))
         return false;
-    if (!job->watcher && job->target.device == DEVICE_GPU && gpus_have_driver(VENDOR_NVIDIA) &&
+    if (!job->watcher && !job->order.probes && job->target.device == DEVICE_GPU &&
+        gpus_have_driver(VENDOR_NVIDIA) &&
         !collectors_check_nvidia(&arguments->arena, job->order.subject, error))
         return false;
     if (!begin(job, error)) return false;

@@ -96,10 +96,10 @@ static bool choose_device(struct target *target, enum vendor vendor, struct argu
         return FAIL(error, "--device gpu: there is no %s GPU here (%s). Try --device emulator",
                     vendor_names[vendor], gpus.why_none);
     if (target->device == DEVICE_AUTO)
-        target->device =
-            gpus.count && (vendor == VENDOR_NVIDIA || has_rocprof) && can_run(gpus.items, wanted)
-                ? DEVICE_GPU
-                : DEVICE_EMULATOR;
+        target->device = gpus.count && (vendor == VENDOR_NVIDIA || has_rocprof || target->counts) &&
+                                 can_run(gpus.items, wanted)
+                             ? DEVICE_GPU
+                             : DEVICE_EMULATOR;
     if (!target->arch_name)
         target->arch_name = target->device == DEVICE_GPU && gpus.count
                                 ? arena_string(&arguments->arena, gpus.items[0].arch)
@@ -146,6 +146,8 @@ static bool build_sources(struct target *target, struct arguments *arguments, bo
         .arch_name = target->arch_name,
         .for_emulator = target->device == DEVICE_EMULATOR,
         .for_cpu = for_cpu,
+        .with_probes = arguments_value(arguments, "--probes") ||
+                       (target->counts && vendor == VENDOR_AMD && target->device == DEVICE_GPU),
     };
     size_t count = count_words(arguments->rest);
     const char **line = ARENA_NEW(&arguments->arena, const char *, count + 2);
@@ -172,6 +174,7 @@ bool target_prepare(struct target *target, struct arguments *arguments, bool all
     int device = DEVICE_AUTO;
     if (!arguments_choice(arguments, "--device", devices, &device, error)) return false;
     *target = (struct target){
+        .counts = target->counts,
         .device = device,
         .arch_name = arguments_value(arguments, "--arch"),
         .description = describe(&arguments->arena, arguments->words, arguments->rest),

@@ -11,6 +11,7 @@ extern const struct option target_options[];
 enum device { DEVICE_AUTO, DEVICE_GPU, DEVICE_EMULATOR };
 
 struct target {
+    bool counts;             // set by the caller: on an AMD GPU the command needs probes
     enum device device;      // auto only for an existing program, which decides for itself
     const char *arch_name;   // NULL to leave it to the program
     const char *const *line; // the program and its arguments, ending with NULL

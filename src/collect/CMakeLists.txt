@@ -11,6 +11,7 @@ if(NVTX_INCLUDE_DIR)
 endif()
 
 add_subdirectory(cpu)
+add_subdirectory(probes)
 
 if(NVCC AND CUDA_INCLUDE_DIR AND NVTX_INCLUDE_DIR AND SANITIZER_INCLUDE_DIR AND SANITIZER_LIBRARY)
     add_subdirectory(nvidia)

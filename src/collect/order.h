@@ -33,6 +33,11 @@ struct order {
 // Launches are alike if they are of one kernel and shape.
 uint64_t likeness_id(uint64_t kernel, const uint32_t grid[3], const uint32_t block[3]);
 
+// Whether its subject is counted by code that runs with the kernel, as probes can do.
+static inline bool order_counts(const struct order *order) {
+    return order->subject <= SUBJECT_ADDRESSES;
+}
+
 // NULL when memory runs out.
 char *order_write(struct arena *arena, const struct order *order);
 // `order` then points into `words`. Words that are absent give the order for `memory`.

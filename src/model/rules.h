@@ -45,16 +45,16 @@ RULE uint32_t rules_bank_count(struct cost_rules rules, uint32_t access) {
 // The lanes that share one pass through the banks with `lane`, as a mask.
 RULE uint64_t rules_bank_group(struct cost_rules rules, uint32_t access, uint32_t bytes,
                                uint32_t lane) {
-    if (bytes == 16 && access == ACCESS_LOAD && rules.bank_layout == BANKS_GCN) {
+    if (bytes > 8 && access == ACCESS_LOAD && rules.bank_layout == BANKS_GCN) {
         // Lanes 0-3 go with 20-23, 4-7 with 16-19, 8-11 with 28-31 and 12-15 with 24-27.
         uint32_t run = (lane ^ (lane & 16) >> 2) & 12;
         return (uint64_t)(0xfu << run | 0xf0000u << (run ^ 4)) << (lane & 32);
     }
-    if (bytes == 16 && access == ACCESS_LOAD && rules.bank_layout == BANKS_CDNA4) {
+    if (bytes > 8 && access == ACCESS_LOAD && rules.bank_layout == BANKS_CDNA4) {
         uint32_t first = 0x0ff0f00f; // lanes 0-3, 12-15 and 20-27
         return (uint64_t)(first >> lane % 32 & 1 ? first : ~first) << (lane & 32);
     }
-    uint32_t width = bytes < BANK_BYTES ? (uint32_t)BANK_BYTES : bytes;
+    uint32_t width = bytes < BANK_BYTES ? (uint32_t)BANK_BYTES : bytes > 8 ? 16 : bytes;
     uint32_t lanes = rules_bank_count(rules, access) * BANK_BYTES / width;
     return UINT64_MAX >> (64 - lanes) << (lane & ~(lanes - 1));
 }

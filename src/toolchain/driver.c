@@ -151,6 +151,9 @@ static struct words start_compile(const struct driver *driver, const struct inpu
         WORDS_ADD(&command, arena_format(driver->arena, "--offload-arch=%s", invocation->arch_name),
                   unit_id_flag(driver, source->word));
         if (driver->job->for_emulator) words_add(&command, "-D__KERNHONE_EMULATOR__");
+        if (driver->job->with_probes)
+            words_add(&command, arena_format(driver->arena, "-fpass-plugin=%s",
+                                             own_file(driver, PROBES_PLUGIN)));
         if (invocation->relocatable) words_add(&command, "-fgpu-rdc");
         // Each of clang's two drivers has its own way to register kernels; see relocatable.h.
         words_add(&command,
@@ -299,7 +302,11 @@ static void add_gpu_runtime(const struct driver *driver, struct words *command) 
     WORDS_ADD(command, "-L", folder, "-Xlinker", "-rpath", "-Xlinker", folder);
     words_append(command, &invocation->libraries);
     words_append(command, &invocation->runtimes);
-    if (is_cuda) WORDS_ADD(command, "-lcudart_static", "-ldl", "-lrt");
+    // The probes' collector stands in front of the runtime, which must then be a shared library.
+    if (is_cuda && driver->job->with_probes)
+        words_add(command, arena_format(driver->arena, "-l:libcudart.so.%d", driver->kit.major));
+    else if (is_cuda)
+        WORDS_ADD(command, "-lcudart_static", "-ldl", "-lrt");
     if (!is_cuda) WORDS_ADD(command, "-lamdhip64");
     if (invocation->relocatable)
         WORDS_ADD(command, "--offload-link", "-fgpu-rdc",
@@ -390,7 +397,11 @@ bool driver_run(struct job *job, const struct invocation *invocation, struct err
         .job = job, .invocation = invocation, .arena = job->arena, .error = error};
     if (invocation->input_count == 0) return ask_clang(&driver);
     driver.library = install_library_path(job->arena, "", error);
-    if (!driver.library || !find_kit(&driver) || !make_scratch(&driver)) return false;
+    if (!driver.library || !find_kit(&driver)) return false;
+    if (job->with_probes && !file_exists(own_file(&driver, PROBES_PLUGIN) ?: ""))
+        return FAIL(error, "this Kernhone was built without the probes, which need LLVM 22. Run "
+                           "`make build` in its checkout");
+    if (!make_scratch(&driver)) return false;
     bool done = stages[invocation->stage](&driver);
     folder_remove(driver.scratch);
     return done;

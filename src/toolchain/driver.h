@@ -10,11 +10,14 @@
 #include "toolchain/invocation.h"
 #include "toolchain/words.h"
 
+// Within lib/kernhone.
+#define PROBES_PLUGIN "probes/libkernhone-plugin.so"
+
 // One build's dealings with the programs that it runs.
 struct job {
     struct arena *arena;
     const char *compiler;
-    bool for_emulator;
+    bool for_emulator, with_probes;
     struct text *diagnostics; // gets what they print; if NULL, they print it themselves
     struct words *files_read; // if set, gets every source, header, object and archive used
 

@@ -119,7 +119,10 @@ static bool write_arguments(struct build *build, struct error *error) {
 
 static const char *build_line(const struct build *build) {
     struct text line = {0};
-    if (build->request->for_emulator)
+    if (build->request->with_probes)
+        text_format(&line, "kernhone cc -fkernhone=%sprobes",
+                    build->request->for_emulator ? "emulator," : "");
+    else if (build->request->for_emulator)
         text_add(&line, "kernhone cc -fkernhone=emulator");
     else
         text_add_command(&line, (const char *[]){build->compiler.path, NULL});
@@ -160,6 +163,9 @@ static bool hash_recipe(const struct build *build, const char *line, uint64_t *r
     const char *parts[] = {line, build->compiler.path, kit.root, library,
                            path_absolute(build->arena, ".")};
     *recipe = hash_program(hash_program(0, build->compiler.path), "/proc/self/exe");
+    if (build->request->with_probes)
+        *recipe =
+            hash_program(*recipe, path_join(build->arena, library, "probes/kernhone-probe") ?: "");
     for (size_t at = 0; at < COUNT_OF(parts); at++) *recipe = hash_string(*recipe, parts[at]);
     for (size_t at = 0; at < COUNT_OF(variables); at++)
         *recipe = hash_string(*recipe, getenv(variables[at]));
@@ -275,10 +281,22 @@ static const char *build_afresh(struct build *build, struct cache_slot *slot, st
     return NULL;
 }
 
+static bool find_compiler_for_probes(struct build *build, struct error *error) {
+    const char *wanted = build->request->compiler ?: tools_find_clang(build->arena, error);
+    if (!wanted ||
+        !tools_find_compiler(build->arena, wanted, build->vendor, false, &build->compiler, error))
+        return false;
+    return build->compiler.kind == COMPILER_CLANG ||
+           FAIL_USAGE(error,
+                      "probes are built with clang 22, and %s is not that. Leave --compiler out",
+                      wanted);
+}
+
 static bool find_compiler(struct build *build, struct error *error) {
     const struct build_request *request = build->request;
     if (!request->for_cpu) {
         build->vendor = arch_find(request->arch_name)->vendor;
+        if (request->with_probes) return find_compiler_for_probes(build, error);
         return tools_find_compiler(build->arena, request->compiler, build->vendor,
                                    request->for_emulator, &build->compiler, error);
     }
@@ -302,6 +320,7 @@ bool toolchain_build(const struct build_request *request, struct arena *arena,
     build.job = (struct job){.arena = arena,
                              .compiler = build.compiler.path,
                              .for_emulator = request->for_emulator,
+                             .with_probes = request->with_probes,
                              .diagnostics = diagnostics,
                              .files_read = &build.files_read};
     if (!(result->build_line = build_line(&build))) return FAIL_NO_MEMORY(error);

@@ -15,8 +15,9 @@ struct build_request {
     const char *cflags;         // from --cflags, to be split as a shell would; may be NULL
     const char *compiler;       // from --compiler; may be NULL
     const char *arch_name;      // as typed, such as sm_90a; arch_find knows it
-    bool for_emulator;          // otherwise for a real GPU
-    bool for_cpu;               // neither: plain C and C++, by cc or c++, with no architecture
+    bool with_probes;
+    bool for_emulator; // otherwise for a real GPU
+    bool for_cpu;      // neither: plain C and C++, by cc or c++, with no architecture
 };
 
 struct build_result {

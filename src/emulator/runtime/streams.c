@@ -136,7 +136,7 @@ enum status stream_allocate(struct stream *handle, void **base, size_t size) {
     TRY(THEN(use(handle, &stream), memory_allocate(base, size, ALLOCATION_DEVICE, 0)));
     if (!stream->capture || !*base) return STATUS_SUCCESS;
     // Until the graph is launched, the program does not have this memory.
-    enum status status = stream_submit(stream, &(struct work){WORK_ALLOCATE, .memory = *base});
+    enum status status = stream_submit(handle, &(struct work){WORK_ALLOCATE, .memory = *base});
     memory_free(*base, false);
     return status;
 }
@@ -169,7 +169,7 @@ enum status event_record(struct event *event, struct stream *handle, unsigned fl
     struct stream *stream;
     TRY(THEN(event_check(event), use(handle, &stream)));
     if (!stream->capture || flags & EVENT_EXTERNAL)
-        return stream_submit(stream, &(struct work){WORK_RECORD_EVENT, .event = event});
+        return stream_submit(handle, &(struct work){WORK_RECORD_EVENT, .event = event});
     event->capture = stream->capture->id;
     event->frontier.count = 0;
     return merge(&event->frontier, stream->frontier.items, stream->frontier.count);
@@ -185,7 +185,7 @@ enum status event_await(struct event *event, struct stream *handle, unsigned fla
     struct stream *stream;
     TRY(THEN(event_check(event), use(handle, &stream)));
     if (flags & EVENT_EXTERNAL)
-        return stream_submit(stream, &(struct work){WORK_AWAIT_EVENT, .event = event});
+        return stream_submit(handle, &(struct work){WORK_AWAIT_EVENT, .event = event});
     struct capture *capture = map_get(&captures, event->capture);
     if (!capture)
         return stream->capture && event->recorded && !event->capture

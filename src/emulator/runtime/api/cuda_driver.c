@@ -6,6 +6,19 @@
 #include <stdio.h>
 #include <string.h>
 
+static enum status find_module(CUmodule *module, CUfunction function) {
+    struct kernel *kernel;
+    return THEN(modules_find_kernel(function, &kernel), GIVE(module, OWN(kernel->module)));
+}
+
+static enum status find_capture(CUstream handle, CUstreamCaptureStatus *status) {
+    struct stream *stream;
+    TRY(stream_find(OWN(handle), &stream));
+    return GIVE(status, !stream->capture               ? CU_STREAM_CAPTURE_STATUS_NONE
+                        : stream->capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                                       : CU_STREAM_CAPTURE_STATUS_ACTIVE);
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): `parameters` is a list in parentheses
 #define SAME_AS(name, parameters, status)                                                          \
     EXPORTED CUresult name parameters {                                                            \
@@ -85,6 +98,10 @@ SAME_AS(cuLibraryGetKernel, (CUkernel *kernel, CUlibrary library, const char *na
 SAME_AS(cuKernelGetFunction, (CUfunction *function, CUkernel kernel), GIVE(function, OWN(kernel)))
 SAME_AS(cuFuncSetAttribute, (CUfunction kernel, CUfunction_attribute attribute, int value),
         api_set_kernel_attribute(kernel, attribute, value))
+SAME_AS(cuFuncGetModule, (CUmodule *module, CUfunction kernel), find_module(module, kernel))
+SAME_AS(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *mode), capture_exchange_mode(OWN(mode)))
+SAME_AS(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus *status),
+        find_capture(stream, status))
 SAME_AS(cuFuncSetCacheConfig, (CUfunction kernel, CUfunc_cache preference), VALID(kernel))
 // clang-format on
 

@@ -116,6 +116,9 @@ ENTRY(ProfilerStop, void) {
     return GPU(Success);
 }
 
+// By this the probes' collector tells the emulator from a GPU.
+EXPORTED const bool kernhone_is_emulator = true;
+
 // The library that Kernhone injects into NVTX looks for this.
 EXPORTED int kernhone_attach_nvtx(nvtx_export_table_getter get_export_table) {
     return nvtx_attach(device_recorder(), get_export_table);
