@@ -90,13 +90,13 @@ static void add_main_change(struct text *text, const json_t *measure) {
         text_format(text, "stayed at %s; ", IN_MEASURE(measure, "after"));
         return;
     }
-    text_format(text, "%s from %s to %s, ", after < before ? "fell" : "rose",
+    text_format(text, "%s from %s to %s (", after < before ? "fell" : "rose",
                 IN_MEASURE(measure, "before"), IN_MEASURE(measure, "after"));
     if (is(measure, "verdict", "same"))
-        text_add(text, "which is within the noise");
+        text_add(text, "within the noise");
     else
         comparison_add_change(text, measure);
-    text_add(text, "; ");
+    text_add(text, "); ");
 }
 
 static void write_verdict(const struct page *page, const json_t *document) {
