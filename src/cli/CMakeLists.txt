@@ -1,19 +1,8 @@
-set(rows "")
-foreach(command memory heatmap blocks addresses trace metrics lines source hotspots report import cc
-        embed opt train aot devices doctor)
-    file(GLOB present CONFIGURE_DEPENDS ${command}.c)
-    if(present)
-        string(APPEND rows " ROW(${command})")
-    endif()
-endforeach()
-file(CONFIGURE OUTPUT present_commands.h CONTENT "#define COMMANDS(ROW)${rows}\n")
-
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(kernhone ${sources})
-target_include_directories(kernhone PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(kernhone PRIVATE KERNHONE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kernhone PRIVATE kernhone_report kernhone_listing dl Threads::Threads
-    $<TARGET_NAME_IF_EXISTS:kernhone_analysis> $<TARGET_NAME_IF_EXISTS:kernhone_toolchain>)
+    kernhone_analysis kernhone_toolchain)
 set_target_properties(kernhone PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS kernhone RUNTIME DESTINATION bin)
 

@@ -4,7 +4,11 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 
-#include "present_commands.h"
+#define COMMANDS(ROW)                                                                              \
+    ROW(memory)                                                                                    \
+    ROW(heatmap) ROW(blocks) ROW(addresses) ROW(trace) ROW(metrics) ROW(lines) ROW(source)         \
+        ROW(hotspots) ROW(report) ROW(import) ROW(cc) ROW(embed) ROW(opt) ROW(train) ROW(aot)      \
+            ROW(devices) ROW(doctor)
 
 #define DECLARE(name) extern const struct command command_##name;
 #define POINT_TO(name) &command_##name,
