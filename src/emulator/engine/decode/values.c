@@ -222,16 +222,20 @@ static size_t field_start(const struct decoder *decoder, LLVMValueRef instructio
     return start;
 }
 
+// An index that is out of range gives an undefined result, so any will do.
 static struct value extract_element(struct decoder *decoder, struct value vector, operand index,
                                     size_t each) {
     uint64_t known;
     if (is_literal(decoder, index, &known))
-        return slice(vector, known % (vector.count / each) * each, each);
+        return slice(vector, known < vector.count && known * each < vector.count ? known * each : 0,
+                     each);
     struct value result = splice(decoder, slice(vector, 0, each), 0, slice(vector, 0, 0));
-    for (size_t part = each; part < vector.count; part++)
-        result.parts[part % each] =
-            EMIT(decoder, OP_SELECT, vector.parts[part], result.parts[part % each],
-                 emit_by(decoder, OP_EQUAL, index, part / each));
+    for (size_t at = 1; at * each < vector.count; at++) {
+        operand chosen = emit_by(decoder, OP_EQUAL, index, at);
+        for (size_t part = 0; part < each; part++)
+            result.parts[part] = EMIT(decoder, OP_SELECT, vector.parts[at * each + part],
+                                      result.parts[part], chosen);
+    }
     return result;
 }
 
@@ -240,12 +244,16 @@ static struct value insert_element(struct decoder *decoder, struct value vector,
     uint64_t known;
     size_t each = element.count;
     if (is_literal(decoder, index, &known))
-        return splice(decoder, vector, known % (vector.count / each) * each, element);
+        return known < vector.count && known * each < vector.count
+                   ? splice(decoder, vector, known * each, element)
+                   : vector;
     struct value result = new_value(decoder, vector.count);
-    for (size_t part = 0; part < vector.count; part++)
-        result.parts[part] =
-            EMIT(decoder, OP_SELECT, element.parts[part % each], vector.parts[part],
-                 emit_by(decoder, OP_EQUAL, index, part / each));
+    for (size_t at = 0; at * each < vector.count; at++) {
+        operand chosen = emit_by(decoder, OP_EQUAL, index, at);
+        for (size_t part = 0; part < each; part++)
+            result.parts[at * each + part] = EMIT(decoder, OP_SELECT, element.parts[part],
+                                                  vector.parts[at * each + part], chosen);
+    }
     return result;
 }
 

@@ -56,7 +56,7 @@ static uint64_t float_bits(enum float_format format, double value) {
 static uint64_t combine_floats(const struct access_site *site, uint64_t old, uint64_t value) {
     unsigned width = format_bits(site->format);
     uint64_t result = 0;
-    for (unsigned shift = 0; shift < 8u * site->bytes; shift += width) {
+    for (unsigned shift = 0; shift < 8u * site->bytes && shift < 64; shift += width) {
         double left = float_value(site->format, old >> shift);
         double right = float_value(site->format, value >> shift);
         double both = site->combination == COMBINE_FLOAT_ADD        ? left + right
