@@ -64,10 +64,12 @@ def complaints(path: Path, flags: list[str]) -> str:
 def main() -> int:
     PASSED.mkdir(exist_ok=True)
     jobs = compiled_sources() | device_sources()
+    failed = False
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        report = "".join(pool.map(complaints, jobs, jobs.values()))
-    print(report, end="")
-    return 1 if report else 0
+        for report in filter(None, pool.map(complaints, jobs, jobs.values())):
+            print(report, end="", flush=True)
+            failed = True
+    return int(failed)
 
 
 if __name__ == "__main__":

@@ -4,16 +4,30 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 
-#define COMMANDS(ROW)                                                                              \
-    ROW(memory)                                                                                    \
-    ROW(heatmap) ROW(blocks) ROW(addresses) ROW(trace) ROW(metrics) ROW(lines) ROW(source)         \
-        ROW(hotspots) ROW(report) ROW(import) ROW(cc) ROW(embed) ROW(opt) ROW(train) ROW(aot)      \
-            ROW(devices) ROW(doctor)
+extern const struct command command_memory, command_heatmap, command_blocks, command_addresses,
+    command_trace, command_metrics, command_lines, command_source, command_hotspots, command_report,
+    command_import, command_cc, command_embed, command_opt, command_train, command_aot,
+    command_devices, command_doctor;
 
-#define DECLARE(name) extern const struct command command_##name;
-#define POINT_TO(name) &command_##name,
-COMMANDS(DECLARE)
-const struct command *const commands[] = {COMMANDS(POINT_TO) NULL};
+const struct command *const commands[] = {&command_memory,
+                                          &command_heatmap,
+                                          &command_blocks,
+                                          &command_addresses,
+                                          &command_trace,
+                                          &command_metrics,
+                                          &command_lines,
+                                          &command_source,
+                                          &command_hotspots,
+                                          &command_report,
+                                          &command_import,
+                                          &command_cc,
+                                          &command_embed,
+                                          &command_opt,
+                                          &command_train,
+                                          &command_aot,
+                                          &command_devices,
+                                          &command_doctor,
+                                          NULL};
 
 const struct command *command_find(const char *name, struct error *error) {
     const char *similar = NULL;
