@@ -24,6 +24,8 @@ Launch = dict[str, float]
 
 COUNT_UNITS = ("Bytes", "FLOPS", "FLOPs/Byte")
 COUNT_BOUND, RATE_BOUND = 0.02, 0.10
+PERCENT_ROUNDING = 0.005  # Nsight Compute prints two decimals
+FIRST_PASS = ("gpu__", "dram__")
 TIME = "gpu__time_duration.sum"
 BUSY = ".avg.pct_of_peak_sustained_elapsed"
 # What Nsight Compute's own report shows for the metrics that Kernhone reads from outside the SMs.
@@ -92,62 +94,72 @@ def evaluate(name: str, formulas: dict[str, str], launch: Launch) -> float | Non
         return None
 
 
-def difference(ours: float | None, theirs: float | None) -> float:
+def difference(ours: float | None, theirs: float | None, rounding: float = 0) -> float:
     if ours is None or theirs is None:
         return 0 if ours is theirs else math.inf
-    return abs(ours - theirs) / max(abs(ours), abs(theirs)) if ours != theirs else 0
+    gap = abs(ours - theirs)
+    return gap / max(abs(ours), abs(theirs)) if gap > rounding else 0
 
 
-def compare(
-    name: str,
-    bound: float,
-    kernels: list[Any],
-    ours: list[float | None],
-    *peers: list[float | None],
-) -> int:
+def compare(name: str, unit: str, kernels: list[Any], *sides: list[float | None]) -> int:
     """Prints a line, and one for each launch beyond the bound. Gives their number."""
-    gaps = list(map(difference, ours, peers[0]))
+    bound = COUNT_BOUND if unit in COUNT_UNITS else RATE_BOUND
+    rounding = PERCENT_ROUNDING if unit == "Percent" else 0
+    gaps = [difference(*pair, rounding) for pair in zip(*sides[:2], strict=True)]
     misses = [at for at, gap in enumerate(gaps) if gap > bound]
     own = ""
-    if len(peers) > 1:
-        own = f"; ncu with itself: {sum(gap <= bound for gap in map(difference, *peers))}"
+    if len(sides) > 2:
+        pairs = zip(*sides[1:], strict=True)
+        own = f"; ncu with itself: {sum(difference(*pair) <= bound for pair in pairs)}"
     print(
         f"{name:34} {len(gaps) - len(misses):3} of {len(gaps)} within {bound:.0%},"
         f" median {sorted(gaps)[len(gaps) // 2]:.2%}, worst {max(gaps):.2%}{own}"
     )
     for at in misses:
-        values = (side[at] for side in (ours, *peers))
-        shown = " / ".join("null" if value is None else f"{value:.5g}" for value in values)
-        print(f"      {at:3} {kernels[at]['name'][:28]:28} {shown}")
+        shown = " / ".join("null" if side[at] is None else f"{side[at]:.5g}" for side in sides)
+        print(f"      {kernels[at]['launch']:3} {kernels[at]['name'][:28]:28} {shown}")
     return len(misses)
+
+
+def read_like_kernhone(name: str, kernels: list[Any], program: tuple[str, ...]) -> list[Launch]:
+    """A replay leaves other lines in the L2 cache, so what Kernhone takes from the program's own
+    run is taken from a single pass here too."""
+    read = {counter for kernel in kernels for counter in kernel["counters"]}
+    counters = sorted({counter for counter in read if "Triage" not in counter} | {*USUAL.values()})
+    launches = read_with_ncu(f"{name}.csv", counters, program)
+    if any(kernel["method"] != "single-pass" for kernel in kernels):
+        first = [counter for counter in counters if counter.startswith(FIRST_PASS)]
+        unreplayed = read_with_ncu(f"{name}-first.csv", first, program)
+        launches = [launch | own for launch, own in zip(launches, unreplayed, strict=True)]
+    if len(launches) != len(kernels):
+        sys.exit(f"Kernhone saw {len(kernels)} launches, and ncu {len(launches)}")
+    return launches
 
 
 def main(kernhone: str, profile: str, *program: str) -> None:
     record = ("metrics", "--format", "json", "--per-launch", "--profile", profile)
-    # A set that is spread over like launches would leave some of them without values.
-    replay = () if profile == "default" else ("--replay", "always")
-    report = json.loads(
-        kept_output_of(f"{profile}.json", kernhone, *record, *replay, "--", *program)
-    )
-    kernels = report["kernels"]
-    read = {name for kernel in kernels for name in kernel["counters"] if "Triage" not in name}
-    counters = sorted(read | set(USUAL.values()))
+    report = json.loads(kept_output_of(f"{profile}.json", kernhone, *record, "--", *program))
+    everything = report["kernels"]
+    runs = range(1 + ("NCU_TWICE" in os.environ))
+    peers = [read_like_kernhone(f"{profile}-{run}", everything, program) for run in runs]
+    # Of like launches, one stands for all when the counters take several passes.
+    fullest = max(len(kernel["counters"]) for kernel in everything)
+    kernels = [kernel for kernel in everything if len(kernel["counters"]) == fullest]
+    peers = [[peer[everything.index(kernel)] for kernel in kernels] for peer in peers]
     units = {name: value["unit"] for name, value in kernels[0]["metrics"].items()}
     formulas = read_formulas(kernhone, report["arch"], list(units)) | USUAL
-    runs = range(1 + ("NCU_TWICE" in os.environ))
-    peers = [read_with_ncu(f"{profile}-{run}.csv", counters, program) for run in runs]
-    if any(len(peer) != len(kernels) for peer in peers):
-        sys.exit(f"Kernhone saw {len(kernels)} launches, and ncu {len(peers[0])}")
 
-    print(f"{report['device']}, profile {profile}, by {sorted({k['method'] for k in kernels})}")
+    methods = " and ".join(sorted({kernel["method"] for kernel in kernels}))
+    print(
+        f"{report['device']}, {profile}, by {methods}: {len(kernels)} of {len(everything)} launches"
+    )
     times = [kernel["duration_us"]["avg"] * 1000 for kernel in kernels]
-    misses = compare("time", RATE_BOUND, kernels, times, *([x[TIME] for x in p] for p in peers))
+    misses = compare("time", "ns", kernels, times, *([x[TIME] for x in peer] for peer in peers))
     for name, unit in units.items():
         ours = [kernel["metrics"][name]["avg"] for kernel in kernels]
         theirs = [[evaluate(name, formulas, launch) for launch in peer] for peer in peers]
         if any(value is not None for value in (*ours, *theirs[0])):
-            bound = COUNT_BOUND if unit in COUNT_UNITS else RATE_BOUND
-            misses += compare(name, bound, kernels, ours, *theirs)
+            misses += compare(name, unit, kernels, ours, *theirs)
     print(f"{misses} values differ by more than their bound")
     sys.exit(1 if misses else 0)
 

@@ -43,8 +43,8 @@ struct outcome {
 };
 
 // From the cheapest to the dearest.
-static const char *const method_names[] = {"counted", "imported", "single-pass", "spread",
-                                           "replay"};
+static const char *const method_names[] = {"counted",    "imported", "single-pass",
+                                           "first-pass", "spread",   "replay"};
 
 struct analysis {
     const struct selection *selection;

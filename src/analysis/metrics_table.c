@@ -287,7 +287,7 @@ const struct definition definitions[] = {
 
     // Floating-point work
     {"flops_16", NVIDIA, "2 * (" LANES("hadd") " + " LANES("hmul") " + 2 * " LANES("hfma") ")",
-     "each instruction works on a pair"},
+     "each works on a pair; ptxas also loads some constants with one, which then counts as four"},
     {"flops_32", NVIDIA, LANES("fadd") " + " LANES("fmul") " + 2 * " LANES("ffma"), NULL},
     {"flops_64", NVIDIA, LANES("dadd") " + " LANES("dmul") " + 2 * " LANES("dfma"), NULL},
     {"flops_16", CDNA2_UP | OTHER, "64 * (" VECTOR("F16") ")", NULL},

@@ -24,6 +24,7 @@ const char *const clue_names[CLUE_COUNT] = {
     [CLUE_FP64] = "compute.fp64_utilization",
     [CLUE_OCCUPANCY] = "compute.occupancy",
     [CLUE_OCCUPANCY_LIMIT] = "compute.occupancy_limit",
+    [CLUE_ACTIVE] = "compute.gpu_utilization",
     [CLUE_BLOCKS] = "grid_blocks",
     [CLUE_MULTIPROCESSORS] = "multiprocessors",
 
@@ -103,6 +104,11 @@ static void blame_latency(struct verdict *verdict, const struct unit *busiest, c
         text_format(&verdict->advice,
                     "split the work into more blocks: the grid has %.0f for %.0f multiprocessors",
                     of[CLUE_BLOCKS], of[CLUE_MULTIPROCESSORS]);
+    else if (of[CLUE_ACTIVE] < LIMITING_PERCENT)
+        text_format(&verdict->advice,
+                    "split the work into more and even blocks: the multiprocessors have work only "
+                    "%.0f%% of the time",
+                    of[CLUE_ACTIVE]);
     else if (of[CLUE_OCCUPANCY_LIMIT] <= LOW_OCCUPANCY_PERCENT)
         text_format(&verdict->advice,
                     "change the block's size, or use fewer registers or less shared memory: they "

@@ -14,6 +14,7 @@ enum clue {
     CLUE_TENSOR,
     CLUE_OCCUPANCY,
     CLUE_OCCUPANCY_LIMIT,
+    CLUE_ACTIVE,
     CLUE_BLOCKS,
     CLUE_MULTIPROCESSORS,
     // These are recorded unless they alone would make the recording slow.

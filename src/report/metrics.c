@@ -115,7 +115,8 @@ static void write_heading(const struct page *page, const json_t *kernel) {
         if (document_get_count(kernel, "launches") > 1) text_add(&text, " each");
     }
     const char *method = document_get_text(kernel, "method");
-    if (is(method, "spread") || is(method, "replay")) text_format(&text, ", %s", method);
+    if (is(method, "first-pass") || is(method, "spread") || is(method, "replay"))
+        text_format(&text, ", %s", method);
     page_heading(page, document_get_text(kernel, "name"), STYLE_STRONG, "%s", text_string(&text));
     text_free(&text);
 }
@@ -203,6 +204,7 @@ static void write_methods(const struct page *page, const json_t *document) {
         const char *method, *words;
     } methods[] = {
         {"single-pass", "in one pass, with no replay"},
+        {"first-pass", "only in part: the first of several passes, at the first launch"},
         {"spread", "a pass at a time, spread over like launches"},
         {"replay", "by running the same launches again for each pass"},
     };

@@ -1,1 +1,2 @@
 kernhone_test(advice SOURCES test_advice.c LIBRARIES kernhone_analysis)
+kernhone_test(metrics_formula SOURCES test_metrics_formula.c LIBRARIES kernhone_analysis)

@@ -240,12 +240,15 @@ static void read_thread_trace(struct reader *reader) {
 
 static double read_fact(struct reader *reader, const char *names) {
     int at = column(reader, names);
-    return table_is_number(&reader->table, at) ? table_real(&reader->table, at) : NAN;
+    uint64_t count =
+        table_is_number(&reader->table, at) ? table_count(&reader->table, at) : UNKNOWN;
+    return count == UNKNOWN ? NAN : (double)count;
 }
 
 // rocprofv3's agent_info.csv, or rocprofiler-compute's sysinfo.csv.
 static void read_agents(struct reader *reader) {
     struct table *table = &reader->table;
+    int bandwidth = column(reader, "hbm_bw");
     while (table_next(table)) {
         const char *arch = table_text(table, column(reader, "gpu_arch|gpu_soc|Name"));
         if (!starts_with(arch, "gfx")) continue;
@@ -259,7 +262,8 @@ static void read_agents(struct reader *reader) {
             .dies = read_fact(reader, "num_xcd|Num_Xcc"),
             .clock_megahertz = read_fact(reader, "max_sclk|Max_Engine_Clk_Fcompute"),
             .most_waves = read_fact(reader, "max_waves_per_cu"),
-            .gigabytes_per_second = read_fact(reader, "hbm_bw"),
+            .gigabytes_per_second =
+                table_is_number(table, bandwidth) ? table_real(table, bandwidth) : NAN,
         };
         if (isnan(agent.gigabytes_per_second))
             agent.gigabytes_per_second =

@@ -151,8 +151,9 @@ static bool is_database(const char *path) {
     return matches;
 }
 
+// `*fault` says what is wrong with a file that no reader was given.
 static enum read_result read_file(struct readings *readings, const struct found_file *found,
-                                  struct error *error) {
+                                  const char **fault, struct error *error) {
     const char *dispatch = strstr(found->path, "_dispatch_");
     // All thread traces of a pass are taken for one process's, so that their launches are in order.
     const char *key = strstr(found->owner, THREAD_TRACE) ? THREAD_TRACE : found->owner;
@@ -165,7 +166,9 @@ static enum read_result read_file(struct readings *readings, const struct found_
     struct text text = {0};
     enum read_result result = READ_FAILED;
     if (file_read(found->path, LARGEST_FILE, &text, error)) {
-        if (!text.length || !unicode_decode_file(&text) || !text.length)
+        bool is_text = text.length && unicode_decode_file(&text) && text.length;
+        *fault = is_text ? NULL : text.length ? "is not text" : "is empty";
+        if (!is_text)
             result = READ_FOREIGN;
         else if (text.bytes[strspn(text.bytes, " \t\n")] == '{')
             result = read_json(&file, text.bytes, error);
@@ -176,7 +179,7 @@ static enum read_result read_file(struct readings *readings, const struct found_
     return result;
 }
 
-static bool refuse(const char *path, struct error *error) {
+static bool refuse(const char *path, const char *fault, struct error *error) {
     if (run_file_is_one(path))
         return FAIL_USAGE(error, "%s is a run file. Try kernhone report %s", path, path);
     if (has_ending(path, ".xlsx") || has_ending(path, ".xls") || has_ending(path, ".ods"))
@@ -186,6 +189,7 @@ static bool refuse(const char *path, struct error *error) {
                     "%s is a raw thread trace. Import the stats_*.csv or code.json that "
                     "rocprofv3 decoded from it",
                     path);
+    if (fault) return FAIL(error, "%s %s", path, fault);
     return FAIL(error,
                 "%s is not the output of rocprofv3 or rocprofiler-compute: it has no header with "
                 "columns such as Kernel_Name, Counter_Name or Sample_Timestamp, and is neither "
@@ -200,10 +204,12 @@ static bool read_files(struct readings *readings, struct search *search) {
         if (last && last->format != file->format && strcmp(last->owner, file->owner) == 0 &&
             (!file->is_named || last->is_named))
             continue;
-        enum read_result result = read_file(readings, file, search->error);
+        const char *fault = NULL;
+        enum read_result result = read_file(readings, file, &fault, search->error);
         if (readings->failed) return FAIL_NO_MEMORY(search->error);
         if (result == READ_FAILED) return false;
-        if (result == READ_FOREIGN && file->is_named) return refuse(file->path, search->error);
+        if (result == READ_FOREIGN && file->is_named)
+            return refuse(file->path, fault, search->error);
         if (result == READ_DONE) last = file;
     }
     return true;

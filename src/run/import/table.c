@@ -160,7 +160,7 @@ void table_refuse(struct table *table, int column, const char *problem) {
               *cell ? "\"" : "", problem);
 }
 
-// Empty rows, remarks, and the header again where files were joined.
+// Empty rows, remarks, totals, and the header again where files were joined.
 static bool holds_no_data(const struct table *table) {
     size_t filled = 0, titles = 0;
     const char *first = "";
@@ -170,7 +170,8 @@ static bool holds_no_data(const struct table *table) {
         if (!filled++) first = cell;
         titles += strcmp(cell, table_title(table, column)) == 0;
     }
-    return filled <= 1 || filled == titles || *first == '#';
+    return filled <= 1 || filled == titles || starts_with(first, "# ") ||
+           strcasecmp(first, "Total") == 0;
 }
 
 static bool fits_header(struct table *table) {

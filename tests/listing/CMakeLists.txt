@@ -1,0 +1,2 @@
+add_executable(print_listing print_listing.c)
+target_link_libraries(print_listing PRIVATE kernhone_listing)
