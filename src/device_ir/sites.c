@@ -145,6 +145,22 @@ struct source_line device_ir_source_line(LLVMValueRef instruction, struct arena 
     return line;
 }
 
+void device_ir_charge_lines(LLVMModuleRef module) {
+    struct arena arena = {0};
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;
+         function = LLVMGetNextFunction(function))
+        for (LLVMValueRef at = NULL; (at = ir_next_instruction(function, at));) {
+            LLVMMetadataRef location = LLVMInstructionGetDebugLoc(at);
+            for (; location && LLVMDILocationGetInlinedAt(location);
+                 location = LLVMDILocationGetInlinedAt(location)) {
+                const char *file = file_of(LLVMDILocationGetScope(location), &arena);
+                if (file && !path_is_vendor_header(file)) break;
+            }
+            if (location) LLVMInstructionSetDebugLoc(at, location);
+            arena_release(&arena);
+        }
+}
+
 bool device_ir_in_vendor_header(LLVMValueRef function) {
     LLVMMetadataRef scope = LLVMGetSubprogram(function);
     struct arena arena = {0};

@@ -33,6 +33,10 @@ struct source_line {
 // neighbour. The file's name lives in the arena; the line is unknown when memory runs out.
 struct source_line device_ir_source_line(LLVMValueRef instruction, struct arena *arena);
 
+// Moves code that was inlined from vendors' headers to the lines that called it, since PTX from
+// LLVM keeps only the innermost line.
+void device_ir_charge_lines(LLVMModuleRef module);
+
 // Whether a function is defined in a vendor's header. False where that is unknown.
 bool device_ir_in_vendor_header(LLVMValueRef function);
 

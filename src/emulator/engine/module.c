@@ -11,6 +11,7 @@
 #include "collect/recorder.h"
 #include "device_ir/ir.h"
 #include "device_ir/lower.h"
+#include "device_ir/sites.h"
 #include "emulator/engine/constants.h"
 #include "emulator/engine/device.h"
 #include "emulator/engine/prepare.h"
@@ -65,6 +66,7 @@ static bool add_image(struct engine_module *module, const struct engine_image *i
 static void save_code(struct engine_module *module) {
     struct recorder *recorder = module->engine->recorder;
     if (!recorder || recorder_order(recorder)->subject != SUBJECT_SOURCE) return;
+    device_ir_charge_lines(module->ir);
     LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(module->ir);
     module->code = recorder_code(recorder, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
     LLVMDisposeMemoryBuffer(bitcode);
