@@ -1,6 +1,2 @@
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/engine/CMakeLists.txt)
-    add_subdirectory(engine)
-endif()
-if(TARGET kernhone_engine)
-    add_subdirectory(runtime)
-endif()
+add_subdirectory(engine)
+add_subdirectory(runtime)
