@@ -118,8 +118,9 @@ const char *operation_name(enum operation operation) {
 }
 
 static int find_name(const char *const *names, int count, const char *name) {
-    while (count-- && !(name && strcmp(names[count], name) == 0)) continue;
-    return count;
+    for (int index = 0; name && index < count; index++)
+        if (strcmp(names[index], name) == 0) return index;
+    return -1;
 }
 
 int space_named(const char *name) {

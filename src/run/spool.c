@@ -20,8 +20,8 @@ struct record_header {
 
 static bool is_our_file(const struct spool_writer *writer) {
     struct stat status;
-    return fstat(writer->descriptor, &status) == 0 && status.st_dev == writer->device &&
-           status.st_ino == writer->inode;
+    return writer->descriptor >= 0 && fstat(writer->descriptor, &status) == 0 &&
+           status.st_dev == writer->device && status.st_ino == writer->inode;
 }
 
 // A program may close descriptors that it did not open, and reuse their numbers for its own files.
