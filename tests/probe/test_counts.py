@@ -61,7 +61,7 @@ def test_the_zoo_counts_as_in_the_emulator(kernhone, build, arch):
     assert len(own["kernels"]) == 20
     assert (counts(probed), probed_output) == (counts(own), output)
     # Of requests that are equally bad, each way may keep another.
-    hidden = ("process", "message", "advice", "worst_request")
+    hidden = ("process", "message", "advice", "lane_addresses")
     assert without(probed["findings"], *hidden) == without(own["findings"], *hidden)
 
 

@@ -32,7 +32,24 @@ def probe(code: str, arch: str) -> str:
         done = subprocess.run([TOOL, path, path, arch], capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(done.stderr.strip() or f"{TOOL} ended with {done.returncode}")
-        return path.read_text()
+        # Triton 3.6's LLVM is a little older than the release, and lacks this attribute.
+        return path.read_text().replace(" nocreateundeforpoison", "")
+
+
+def in_child(work: Callable[[], str]) -> str:
+    """Triton's LLVM aborts on IR that it cannot read, which must not end the program."""
+    with tempfile.TemporaryFile("w+") as result:
+        child = os.fork()
+        if not child:
+            try:
+                print(work(), file=result, flush=True)
+                os._exit(0)
+            finally:
+                os._exit(1)
+        if os.waitpid(child, 0)[1]:
+            raise RuntimeError("Triton's LLVM cannot compile the probed IR")
+        result.seek(0)
+        return result.read()
 
 
 def own_cache() -> Path:
@@ -47,12 +64,14 @@ def hook_compiler(module: Any) -> None:
     make_assembly = module.HIPBackend.make_amdgcn
 
     def make_probed_assembly(code: str, metadata: Any, options: Any) -> Any:
+        plain = make_assembly(code, metadata, options)
         try:
-            return make_assembly(probe(code, options.arch), metadata, options)
+            probed = probe(code, options.arch)
+            return in_child(lambda: make_assembly(probed, metadata, options))
         except (OSError, RuntimeError) as error:
             # The kernel must still run. The collector lists it as having no probes.
             print(f"kernhone: a Triton kernel gets no probes: {error}", file=sys.stderr)
-            return make_assembly(code, metadata, options)
+            return plain
 
     # PyTorch sets TRITON_CACHE_DIR for itself, so the keys must differ too.
     describe, cache = module.HIPBackend.hash, own_cache()

@@ -1,10 +1,9 @@
 #include "collect/probes/bundles.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "probe/catalog.h"
 
 #define BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
 enum { KPACK_MAGIC = 0x4B504948 }; // the code lies in other files
@@ -70,22 +69,29 @@ static void find_in_compressed(const char *packed, const char *arch, struct code
 struct code_object code_object_find(const struct image_wrapper *wrapper, const char *arch) {
     struct code_object code = {0};
     const char *begin = wrapper->begin;
-    if (wrapper->magic == KPACK_MAGIC) return (struct code_object){.is_known = true};
+    if (wrapper->magic == KPACK_MAGIC) return code;
     if (read_number(begin, 4) == IMAGE_MAGIC) {
         struct image_header header;
         memcpy(&header, begin, sizeof header);
         code.bytes = begin;
         code.size = wrapper->end ? (size_t)((const char *)wrapper->end - begin)
                                  : (size_t)header.bitcode_offset + header.bitcode_size;
+    } else if (memcmp(begin, ELFMAG, SELFMAG) == 0) {
+        // The linker puts the section headers last.
+        Elf64_Ehdr header;
+        memcpy(&header, begin, sizeof header);
+        code.bytes = begin;
+        code.size = header.e_shoff + (size_t)header.e_shnum * header.e_shentsize;
     } else if (memcmp(begin, "CCOB", 4) == 0) {
         find_in_compressed(begin, arch, &code);
     } else {
         find_in_bundle(begin, UINT64_MAX, arch, &code);
     }
-    if (!code.bytes || !memmem(code.bytes, code.size, CATALOG_PREFIX, strlen(CATALOG_PREFIX)))
-        code_object_free(&code);
-    code.is_known = true;
     return code;
+}
+
+bool code_object_mentions(const struct code_object *code, const char *text) {
+    return code->bytes && memmem(code->bytes, code->size, text, strlen(text));
 }
 
 // ELF ends each name with a zero byte. Bitcode does not, and the emulator forgives a wrong guess.

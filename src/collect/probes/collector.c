@@ -172,7 +172,7 @@ static void forget_known(const void *module, uint64_t place) {
         free(known->probed.ids);
         free(known);
     }
-    if (place) map_free(&collector.announced);
+    if (keys.count) map_free(&collector.announced);
     pthread_mutex_unlock(&collector.lock);
     ARRAY_FREE(&keys);
 }
@@ -230,11 +230,37 @@ static bool number_launch(const struct attempt *attempt, const struct kernel *ke
     return recorder_begin_launch(collector.recorder, &start, launch);
 }
 
+// For `source`. Loaded modules are saved as they load, since their image need not last.
+static void record_code(const struct place *place, const struct kernel *kernel,
+                        struct launch *launch) {
+    struct module *module = kernel->module;
+    pthread_mutex_lock(&collector.lock);
+    if (module->wrapper && !module->saved_code)
+        module->saved_code = collector_save_code(module->wrapper, place->gpu.arch);
+    uint64_t code = module->saved_code;
+    pthread_mutex_unlock(&collector.lock);
+    if (code)
+        recorder_end_with_code(collector.recorder, launch, code, kernel->symbol);
+    else
+        recorder_abandon_launch(collector.recorder, launch, "its code object could not be read");
+}
+
+uint64_t collector_save_code(const struct image_wrapper *wrapper, const char *arch) {
+    struct code_object code = code_object_find(wrapper, arch);
+    uint64_t id = code.bytes ? recorder_code(collector.recorder, code.bytes, code.size) : 0;
+    code_object_free(&code);
+    return id;
+}
+
 static void swap_in_variant(struct attempt *attempt) {
     const struct kernel *kernel = kernels_find(attempt->kernel);
     struct place *place;
     struct launch launch;
     if (!number_launch(attempt, kernel, &place, &launch)) return;
+    if (kernel && place && recorder_order(collector.recorder)->subject == SUBJECT_SOURCE) {
+        record_code(place, kernel, &launch);
+        return;
+    }
     const struct known *known = kernel && place ? find_known(place, kernel, &launch) : NULL;
     if (!known || known->obstacle) {
         recorder_abandon_launch(collector.recorder, &launch,

@@ -6,6 +6,7 @@
 #include "collect/probes/runtime.h"
 #include "collect/recorder.h"
 #include "probe/table.h"
+#include "toolchain/image.h"
 
 // NULL if there is nothing to record.
 struct recorder *collector_recorder(void);
@@ -46,6 +47,9 @@ bool collector_must_retry(struct attempt *attempt, int status);
 
 // Numbers a launch that cannot be probed, and lists its kernel with the reason.
 void collector_pass_over(const struct attempt *attempt, const char *reason);
+
+// Saves the code for one chip, and gives the recorder's id of it; 0 if there is none.
+uint64_t collector_save_code(const struct image_wrapper *wrapper, const char *arch);
 
 // The program has waited, so some launches have ended. Gives `status` back.
 int collector_after_wait(int status);

@@ -163,6 +163,11 @@ EXPORTED int cuCtxSynchronize(void) {
     return collector_after_wait(NEXT(cuCtxSynchronize)());
 }
 
+EXPORTED int cuDevicePrimaryCtxReset_v2(int device) {
+    collector_before_reset(vendor_place(NULL, NULL));
+    return NEXT(cuDevicePrimaryCtxReset_v2)(device);
+}
+
 // If the context outlives this call, the collector sets itself up there again.
 EXPORTED int cuDevicePrimaryCtxRelease_v2(int device) {
     collector_before_reset(vendor_place(NULL, NULL));

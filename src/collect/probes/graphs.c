@@ -28,6 +28,15 @@ typedef ARRAY(struct kernel_node) node_list;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map executables;
 
+// HIP 5.2 numbers them from 1.
+static int type_of(void *node) {
+    enum { HIP_5_3 = 50300000 };
+    int type = -1, version = HIP_5_3;
+    if (FOR_HIP) RUNTIME(hipRuntimeGetVersion, int *)(&version);
+    RUNTIME(GPU(GraphNodeGetType), void *, int *)(node, &type);
+    return type - (version < HIP_5_3);
+}
+
 static void list_kernels(void *graph, node_list *kernels) {
     int (*get_nodes)(void *, void **, size_t *) =
         RUNTIME(GPU(GraphGetNodes), void *, void **, size_t *);
@@ -35,10 +44,9 @@ static void list_kernels(void *graph, node_list *kernels) {
     void **nodes = get_nodes(graph, NULL, &count) || !count ? NULL : calloc(count, sizeof *nodes);
     if (!nodes || get_nodes(graph, nodes, &count)) count = 0;
     for (size_t at = 0; at < count; at++) {
-        int type = -1;
+        int type = type_of(nodes[at]);
         void *child;
         struct kernel_node node = {0};
-        RUNTIME(GPU(GraphNodeGetType), void *, int *)(nodes[at], &type);
         if (type == NODE_GRAPH &&
             !RUNTIME(GPU(GraphChildGraphNodeGetGraph), void *, void **)(nodes[at], &child))
             list_kernels(child, kernels);

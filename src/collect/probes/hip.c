@@ -4,8 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "collect/probes/collector.h"
 #include "collect/probes/vendor.h"
+#include "probe/catalog.h"
 
 static int current_device(void) {
     int device = -1;
@@ -58,7 +60,11 @@ bool vendor_find_probes(const struct kernel *kernel, const struct gpu_facts *gpu
                         const char *variant, const char *catalog, struct probes_found *found) {
     struct module *module = kernel->module;
     if (!module->wrapper) return find_probes_in_module(module->handle, variant, catalog, found);
-    if (!module->code.is_known) module->code = code_object_find(module->wrapper, gpu->arch);
+    if (!module->was_searched) {
+        module->code = code_object_find(module->wrapper, gpu->arch);
+        if (!code_object_mentions(&module->code, CATALOG_PREFIX)) code_object_free(&module->code);
+        module->was_searched = true;
+    }
     if (!code_object_defines(&module->code, catalog)) return false;
     RUNTIME(__hipRegisterFunction, void *, const void *, const char *, const char *, int, void *,
             void *, void *, void *, void *)
@@ -68,6 +74,44 @@ bool vendor_find_probes(const struct kernel *kernel, const struct gpu_facts *gpu
     found->variant = variant;
     return !RUNTIME(hipGetSymbolAddress, uint64_t *, const void *)(&found->catalog, catalog) &&
            !RUNTIME(hipGetSymbolSize, size_t *, const void *)(&found->catalog_size, catalog);
+}
+
+// Modules, whose code `source` wants
+// ---------------------------------------------------------------
+
+static bool wants_code(int status) {
+    return !status && recorder_order(collector_recorder())->subject == SUBJECT_SOURCE;
+}
+
+static int save_code(int status, void **module, const void *image) {
+    if (!wants_code(status)) return status;
+    struct gpu_facts gpu;
+    struct visit visit = runtime_enter();
+    vendor_describe(&gpu);
+    runtime_leave(visit);
+    kernels_set_saved_code(*module,
+                           collector_save_code(&(struct image_wrapper){.begin = image}, gpu.arch));
+    return status;
+}
+
+EXPORTED int hipModuleLoadData(void **module, const void *image) {
+    return save_code(NEXT(hipModuleLoadData)(module, image), module, image);
+}
+
+EXPORTED int hipModuleLoadDataEx(void **module, const void *image, unsigned count, void *options,
+                                 void *values) {
+    return save_code(NEXT(hipModuleLoadDataEx)(module, image, count, options, values), module,
+                     image);
+}
+
+EXPORTED int hipModuleLoad(void **module, const char *path) {
+    int status = NEXT(hipModuleLoad)(module, path);
+    struct text image = {0};
+    struct error error;
+    if (wants_code(status) && file_read(path, INT32_MAX, &image, &error))
+        save_code(status, module, image.bytes);
+    text_free(&image);
+    return status;
 }
 
 // Launches ---------------------------------------------------------------------------------------

@@ -1,6 +1,7 @@
 #include "collect/probes/kernels.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "base/array.h"
@@ -32,6 +33,13 @@ void kernels_add_module(void *handle, const struct image_wrapper *wrapper) {
     pthread_mutex_unlock(&lock);
 }
 
+void kernels_set_saved_code(void *handle, uint64_t code) {
+    pthread_mutex_lock(&lock);
+    struct owned_module *owned = module_of(handle);
+    if (owned) owned->module.saved_code = code;
+    pthread_mutex_unlock(&lock);
+}
+
 void kernels_add_variable(void *module, const void *address, const char *name) {
     pthread_mutex_lock(&lock);
     struct owned_module *owned = module_of(module);
@@ -47,10 +55,17 @@ static void put(struct owned_module *owned, const void *handle, struct kernel *k
     if (ARRAY_PUSH(&owned->handles, handle)) map_put(&kernels, (uintptr_t)handle, kernel);
 }
 
-// Every source that uses a template's kernel registers it, and the runtimes keep the first.
+// Every source that uses a template's kernel registers it, and the runtimes keep the first. But the
+// handle of a loaded kernel is used again once its context is gone.
+static bool stays(const struct kernel *known, const void *module, const char *symbol) {
+    return known && (known->module->wrapper ||
+                     (known->module->handle == module && strcmp(known->symbol, symbol) == 0));
+}
+
 void kernels_add(void *module, const void *handle, const char *symbol, bool library_unwanted) {
     pthread_mutex_lock(&lock);
-    struct owned_module *owned = map_get(&kernels, (uintptr_t)handle) ? NULL : module_of(module);
+    struct owned_module *owned =
+        stays(map_get(&kernels, (uintptr_t)handle), module, symbol) ? NULL : module_of(module);
     struct kernel *kernel = owned ? ARENA_NEW(&owned->arena, struct kernel, 1) : NULL;
     if (kernel && (owned->module.wrapper || (symbol = arena_string(&owned->arena, symbol)))) {
         *kernel = (struct kernel){handle, symbol, &owned->module, library_unwanted};

@@ -17,7 +17,9 @@ struct module {
     void *handle;
     const struct image_wrapper *wrapper; // NULL for a loaded one
     struct variable *variables;
-    struct code_object code; // for HIP, once a kernel has been launched
+    uint64_t saved_code;     // for `source`: from recorder_code
+    struct code_object code; // for HIP, if it has probes
+    bool was_searched;
 };
 
 struct kernel {
@@ -28,6 +30,7 @@ struct kernel {
 };
 
 void kernels_add_module(void *handle, const struct image_wrapper *wrapper);
+void kernels_set_saved_code(void *handle, uint64_t code);
 void kernels_add_variable(void *module, const void *address, const char *name);
 // A module that is not known is taken to be a loaded one.
 void kernels_add(void *module, const void *handle, const char *symbol, bool library_unwanted);

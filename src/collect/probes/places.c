@@ -173,7 +173,7 @@ struct slot *places_begin(struct place *place, struct launch *launch,
     if (!slot) {
         heat_release(counted.heat);
         recorder_abandon_launch(all.recorder, launch,
-                                "the GPU has no memory left for its counters");
+                                "it got no table: the GPU is full, or an earlier kernel faulted");
         return NULL;
     }
     slot->counted = counted;

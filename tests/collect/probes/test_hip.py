@@ -64,7 +64,7 @@ def test_ranges_and_launches_select(record):
     assert strides(record("--launches", "1:3")[0]) == {1: 2, 2: 3}
 
 
-@pytest.mark.parametrize(("rule", "launches"), [("exclude", [0, 1, 2, 3, 4, 7]), ("include", [5])])
+@pytest.mark.parametrize(("rule", "launches"), [("exclude", [0, 1, 2, 3, 4, 7]), ("only", [5])])
 def test_a_library_filter_selects(kernhone, record, rule, launches):
     (kernhone.folder / "filter.json").write_text(json.dumps({rule: ["**/probed.so"]}))
     assert list(strides(record("--library-filter", "filter.json")[0])) == launches
@@ -76,6 +76,20 @@ def test_without_probes_the_command_that_rebuilds_is_printed(record):
         "kernhone cc -fkernhone=emulator,probes --offload-arch=gfx942 SOURCES -o launches" in errors
     )
     assert f"-fpass-plugin={PREFIX}/lib/kernhone/probes/" in errors
+
+
+@pytest.mark.parametrize("launch", [0, 3])
+def test_source_gets_the_code_of_registered_and_loaded_kernels(kernhone, built, launch):
+    """Only an AMD GPU brings the collector in for `source`, so here it is brought in by hand."""
+    collector = PREFIX / "lib/kernhone/libkernhone-probes-hip.so"
+    order = 'KERNHONE_ORDER=$(echo "$KERNHONE_ORDER" | sed "s/ 0 / 1 /")'
+    start = ["sh", "-c", f'{order} LD_PRELOAD="$0" exec "$@"', collector]
+    program = [built / "launches", built / "module", built / "plain.so"]
+    report = kernhone.json("source", "--launches", launch, "--", *start, *program)
+    [kernel] = [kernel for kernel in report["kernels"] if kernel["name"] == "spread"]
+    assert "fadd" in json.dumps(kernel)
+    # The emulator's own collector would have been the first process.
+    assert kernhone.json("report", "--per-launch", report["run_id"])["kernels"][0]["process"] == 1
 
 
 def test_the_self_test_passes(kernhone):
