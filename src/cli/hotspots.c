@@ -18,7 +18,7 @@ static const struct option options[] = {
     {"--stack-bytes", "N", "how much of the stack a sample copies; 65528 at most", false},
     SAVE_OPTION,
     TIMEOUT_OPTION,
-    {"--format", "NAME", "text, json, csv or folded", false},
+    {"--format", "NAME", "text, json, csv, html or folded", false},
     OUTPUT_OPTION,
     {"--top", "N", "only the N hottest of each list; 0 shows all", false},
     {"--fail-on-findings", NULL, "exit with 1 if there is a finding", false},
