@@ -223,6 +223,7 @@ def test_the_emulator_gives_what_counting_can(kernhone):
 
 
 @pytest.mark.gpu
+@pytest.mark.counters
 def test_a_gpu_gives_the_known_operations(kernhone):
     kernels = by_name(checked(kernhone, "metrics", "--profile", "compute", BOUNDS))
     if kernels["stream"]["method"] is None:

@@ -51,7 +51,7 @@ static bool read_row(struct table_cursor *cursor, char delimiter, struct table_r
     row->line = cursor->line;
     row->is_cut = false;
     const char *next = cursor->next;
-    do {
+    for (;; next++) {
         size_t start = row->bytes.length;
         next = skip_spaces(next, delimiter);
         // ="0012" and '0012 are how spreadsheets are told to keep a number's digits.
@@ -65,7 +65,8 @@ static bool read_row(struct table_cursor *cursor, char delimiter, struct table_r
             next += length;
         }
         if (!end_cell(row, start)) return false;
-    } while (*next == delimiter && next++);
+        if (*next != delimiter) break;
+    }
     cursor->next = next + (*next == '\n');
     cursor->line++;
     return true;
