@@ -91,10 +91,15 @@ static void add_counter_pass(struct job *job, struct line *line) {
     job->counters.count = left;
 }
 
+static bool traces_threads(const struct job *job) {
+    return job->run->options.subject == IMPORT_LINES &&
+           (arguments_value(job->arguments, "--thread-trace") ||
+            !(job->family & (FAMILY_CDNA2 | FAMILY_CDNA3 | FAMILY_CDNA4)));
+}
+
 static void add_sampling(struct job *job, struct line *line) {
-    bool is_stochastic = job->family & (FAMILY_CDNA3 | FAMILY_CDNA4);
-    if (arguments_value(job->arguments, "--thread-trace") ||
-        (!is_stochastic && job->family != FAMILY_CDNA2)) {
+    bool is_stochastic = job->family != FAMILY_CDNA2;
+    if (traces_threads(job)) {
         ADD(line, "--att");
         job->run->remark = "a thread trace covers one compute unit, in each kernel's first launch";
         return;
@@ -221,6 +226,8 @@ bool rocprof_run(struct rocprof_run *run, struct arguments *arguments, const str
                     arguments->command->name);
     if (arguments_value(arguments, "--library-filter"))
         return FAIL_USAGE(error, "--library-filter does not work through rocprofv3; use --kernel");
+    if (run->options.range && traces_threads(&job))
+        return FAIL_USAGE(error, "--range does not work with a thread trace; use --kernel");
     bool ran = (run->options.subject != IMPORT_METRICS || choose_counters(&job, error)) &&
                run_passes(&job, options, ending, error);
     ARRAY_FREE(&job.counters);

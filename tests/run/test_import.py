@@ -139,6 +139,12 @@ def test_passes_are_joined_and_processes_kept_apart(kernhone, tmp_path):
     assert "the counters of 2 launches of the later passes were left out" in report["remarks"][-1]
 
 
+def test_a_file_with_no_records_hides_no_other(kernhone, tmp_path):
+    made.save_database(made.save_tables(tmp_path, "agent_info") / "4242_results.db")
+    (tmp_path / "4242_results.json").write_text(made.results_json(()))
+    assert [kernel["launches"] for kernel in imported(kernhone, tmp_path)["kernels"]] == [2, 1]
+
+
 def test_an_import_is_a_run_like_any_other(kernhone, tmp_path):
     folder = made.save_tables(tmp_path / "out")
     first = imported(kernhone, "--profile", "quick", "--save", "a.run", "--kernel", "saxpy", folder)

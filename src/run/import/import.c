@@ -198,19 +198,18 @@ static bool refuse(const char *path, const char *fault, struct error *error) {
 }
 
 static bool read_files(struct readings *readings, struct search *search) {
-    const struct found_file *last = NULL; // that was of a known kind
+    const struct found_file *last = NULL; // that held any records
     ARRAY_SORT(&search->files, in_reading_order);
     ARRAY_EACH (file, &search->files) {
-        if (last && last->format != file->format && strcmp(last->owner, file->owner) == 0 &&
-            (!file->is_named || last->is_named))
-            continue;
+        if (last && last->format != file->format && strcmp(last->owner, file->owner) == 0) continue;
         const char *fault = NULL;
+        size_t taken = readings->taken;
         enum read_result result = read_file(readings, file, &fault, search->error);
         if (readings->failed) return FAIL_NO_MEMORY(search->error);
         if (result == READ_FAILED) return false;
         if (result == READ_FOREIGN && file->is_named)
             return refuse(file->path, fault, search->error);
-        if (result == READ_DONE) last = file;
+        if (readings->taken > taken) last = file;
     }
     return true;
 }

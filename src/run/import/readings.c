@@ -41,6 +41,11 @@ void readings_loss(struct readings *readings, const char *format, ...) {
     readings->failed |= !message || !ARRAY_PUSH(&readings->losses, message);
 }
 
+static void note_holding(struct readings *readings, enum import_subject subject) {
+    readings->holds |= 1u << subject;
+    readings->taken++;
+}
+
 // A copy of the item, which the map then has under this key.
 static void *keep_in(struct readings *readings, struct map *map, uint64_t key, const void *item,
                      size_t size) {
@@ -116,7 +121,7 @@ struct dispatch *readings_dispatch(struct readings *readings, struct process *pr
     merge_facts(&dispatch->facts, facts);
     struct period *period = is_counted ? &dispatch->counted : &dispatch->facts.period;
     if (!period->end) *period = facts->period;
-    if (facts->name) readings->holds |= 1u << IMPORT_TRACE;
+    if (facts->name) note_holding(readings, IMPORT_TRACE);
     return dispatch;
 }
 
@@ -133,7 +138,7 @@ void readings_counter(struct readings *readings, struct process *process, struct
                             dispatch->counters};
     reading = keep_in(readings, &process->readings_by_key, key, &fresh, sizeof fresh);
     if (reading) dispatch->counters = reading;
-    readings->holds |= 1u << IMPORT_METRICS;
+    note_holding(readings, IMPORT_METRICS);
 }
 
 void readings_agent(struct readings *readings, struct process *process, struct agent agent) {
@@ -157,7 +162,7 @@ void readings_copy(struct readings *readings, struct process *process, struct co
     copy.kind = keep_words(readings, copy.kind ? copy.kind : "", "MEMORY_COPY_", '-');
     readings->failed |= !ARRAY_PUSH(&process->copies, copy);
     readings->has_timeline = true;
-    readings->holds |= 1u << IMPORT_TRACE;
+    note_holding(readings, IMPORT_TRACE);
 }
 
 void readings_span(struct readings *readings, struct process *process, struct span span) {
@@ -165,7 +170,7 @@ void readings_span(struct readings *readings, struct process *process, struct sp
     if (!span.period.end || !span.name) return;
     readings->failed |= !ARRAY_PUSH(&process->spans, span);
     readings->has_timeline = true;
-    readings->holds |= 1u << IMPORT_TRACE;
+    note_holding(readings, IMPORT_TRACE);
 }
 
 void readings_call(struct readings *readings, struct process *process, uint64_t correlation,
@@ -196,7 +201,7 @@ void readings_sighting(struct readings *readings, struct process *process,
     }
     known = keep_in(readings, &process->sightings_by_key, key, &sighting, sizeof sighting);
     readings->failed |= known && !ARRAY_PUSH(&process->sightings, known);
-    readings->holds |= 1u << IMPORT_LINES;
+    note_holding(readings, IMPORT_LINES);
 }
 
 void readings_sample(struct readings *readings, struct process *process, uint64_t dispatch_id,

@@ -112,6 +112,7 @@ struct readings {
     ARRAY(const char *) remarks, losses;
     const char *program;
     size_t file;       // counts the files that have been opened
+    size_t taken;      // counts what files have said, but of their GPUs
     unsigned holds;    // a bit for each import_subject that there is something for
     bool is_repeated;  // the counters come from several passes
     bool has_timeline; // there are copies or markers, which only a trace shows
