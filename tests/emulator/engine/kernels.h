@@ -20,14 +20,16 @@ static inline struct engine *open_engine(const char *arch) {
 
 static inline struct engine_module *load_ir(struct engine *engine, const char *ir) {
     struct error error;
-    struct engine_module *module = engine_load(engine, &(struct engine_image){ir, strlen(ir)}, 1, &error);
+    struct engine_module *module =
+        engine_load(engine, &(struct engine_image){ir, strlen(ir)}, 1, &error);
     if (!module) fail_msg("%s\n%s", error.message, ir);
     return module;
 }
 
 static inline enum fault_kind launch_block(struct engine *engine, struct engine_module *module,
                                            uint32_t threads, void *memory, struct error *error) {
-    struct engine_launch launch = {.grid = {1, 1, 1}, .block = {threads, 1, 1}, .arguments = (void *)&memory};
+    struct engine_launch launch = {
+        .grid = {1, 1, 1}, .block = {threads, 1, 1}, .arguments = (void *)&memory};
     enum fault_kind fault;
     engine_launch(engine, engine_find_kernel(module, "kernel"), &launch, &fault, error);
     return fault;
@@ -35,7 +37,8 @@ static inline enum fault_kind launch_block(struct engine *engine, struct engine_
 
 static inline void run_ir(struct engine *engine, const char *ir, uint32_t threads, void *memory) {
     struct error error;
-    if (launch_block(engine, load_ir(engine, ir), threads, memory, &error)) fail_msg("%s\n%s", error.message, ir);
+    if (launch_block(engine, load_ir(engine, ir), threads, memory, &error))
+        fail_msg("%s\n%s", error.message, ir);
 }
 
 #endif

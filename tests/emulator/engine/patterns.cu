@@ -7,8 +7,7 @@
 
 enum { ELEMENTS = 2048, THREADS = 128, ROUNDS = 6 };
 
-template <class T>
-__global__ void move(const int *indices, const T *table, T *loaded, T *stored) {
+template <class T> __global__ void move(const int *indices, const T *table, T *loaded, T *stored) {
     __shared__ T staged[ELEMENTS];
     for (int at = threadIdx.x; at < ELEMENTS; at += THREADS) staged[at] = table[at];
     __syncthreads();
@@ -16,8 +15,8 @@ __global__ void move(const int *indices, const T *table, T *loaded, T *stored) {
     for (int round = 0; round < ROUNDS; round++) {
         int group = blockIdx.x * ROUNDS + round, index = indices[group * THREADS + threadIdx.x];
         if (index < 0) continue;
-        T value = table[index];                  // global load
-        value += staged[index];                  // shared load
+        T value = table[index];                   // global load
+        value += staged[index];                   // shared load
         stored[group * ELEMENTS + index] = value; // global store
         loaded[group * THREADS + threadIdx.x] = value;
     }

@@ -47,11 +47,15 @@ TEST(reused_addresses_are_zeroed_and_harm_no_neighbour) {
     struct allocations allocations = open_allocations();
     char *end = allocations.end;
     allocations.end = allocations.start + (4 << 20);
-    struct { char *base; size_t size; } live[LIVE] = {{0}};
+    struct {
+        char *base;
+        size_t size;
+    } live[LIVE] = {{0}};
     uint64_t seed = 1;
     for (int round = 0; round < 3000; round++) {
         uint32_t slot = random_below(&seed, LIVE);
-        for (size_t at = 0; at < live[slot].size; at++) assert_true(live[slot].base[at] == (char)(slot + 1));
+        for (size_t at = 0; at < live[slot].size; at++)
+            assert_true(live[slot].base[at] == (char)(slot + 1));
         assert_int_equal(allocations_remove(&allocations, live[slot].base), live[slot].size != 0);
         live[slot].size = 1 + random_below(&seed, 1 + random_below(&seed, LARGEST));
         live[slot].base = allocations_add(&allocations, live[slot].size, ALLOCATION_DEVICE);
@@ -67,7 +71,8 @@ TEST(reused_addresses_are_zeroed_and_harm_no_neighbour) {
 TEST(the_table_does_not_grow_with_the_number_of_frees) {
     struct allocations allocations = open_allocations();
     for (int round = 0; round < 50000; round++)
-        assert_true(allocations_remove(&allocations, allocations_add(&allocations, 8, ALLOCATION_HEAP)));
+        assert_true(
+            allocations_remove(&allocations, allocations_add(&allocations, 8, ALLOCATION_HEAP)));
     assert_in_range(allocations.own.count, 4096, 16384);
     allocations_close(&allocations);
 }

@@ -37,7 +37,8 @@ struct type {
 #define CALL3(name) {"T", "%r = call T @llvm." name ".N(T %a, T %b, T %c)"}
 #define COUNT(name) {"T", "%r = call T @llvm." name ".N(T %a, i1 false)"}
 #define OVERFLOW(name)                                                                             \
-    {"i1", "%p = call {T, i1} @llvm." name ".with.overflow.N(T %a, T %b)\n %r = extractvalue {T, i1} %p, 1"}
+    {"i1", "%p = call {T, i1} @llvm." name                                                         \
+           ".with.overflow.N(T %a, T %b)\n %r = extractvalue {T, i1} %p, 1"}
 #define SATURATED(name, to) {to, "%r = call " to " @llvm." name ".sat." to ".N(T %a)"}
 
 // clang-format off
@@ -84,8 +85,10 @@ static const struct type integers[] = {
     {"i8", "i8", 8, 0},    {"i13", "i13", 13, 0}, {"i32", "i32", 32, 0},    {"i33", "i33", 33, 0},
     {"i64", "i64", 64, 0}, {"i65", "i65", 65, 0}, {"i128", "i128", 128, 0},
 };
-static const struct type floats[] = {
-    {"bfloat", "bf16", 16, 7}, {"half", "f16", 16, 10}, {"float", "f32", 32, 23}, {"double", "f64", 64, 52}};
+static const struct type floats[] = {{"bfloat", "bf16", 16, 7},
+                                     {"half", "f16", 16, 10},
+                                     {"float", "f32", 32, 23},
+                                     {"double", "f64", 64, 52}};
 
 static struct engine *engines[3];
 static uint64_t seed = 1;
@@ -99,13 +102,16 @@ static u128 random_bits(unsigned bits) {
 // Floats are mostly near one, so that sums and products of them are neither trivial nor infinite.
 static u128 pick(struct type type) {
     u128 top = (u128)1 << (type.bits - 1), unit = (u128)1 << type.fraction_bits;
-    u128 sign = random_below(&seed, 2) ? top : 0, edges[] = {0, 1, top - 1, top - unit, top / 2 - unit};
+    u128 sign = random_below(&seed, 2) ? top : 0,
+         edges[] = {0, 1, top - 1, top - unit, top / 2 - unit};
     uint32_t choice = random_below(&seed, 16);
     if (choice < COUNT_OF(edges)) return edges[choice] | sign;
     if (choice < 8) return random_bits(type.bits);
-    if (!type.fraction_bits) return random_bits(1 + random_below(&seed, type.bits)) ^ (sign ? top - 1 + top : 0);
+    if (!type.fraction_bits)
+        return random_bits(1 + random_below(&seed, type.bits)) ^ (sign ? top - 1 + top : 0);
     unsigned digits = 1 + random_below(&seed, type.fraction_bits);
-    return sign | (top / 2 + unit * random_below(&seed, 14) - unit * 5) | random_bits(digits) << (type.fraction_bits - digits);
+    return sign | (top / 2 + unit * random_below(&seed, 14) - unit * 5) |
+           random_bits(digits) << (type.fraction_bits - digits);
 }
 
 static void add_for_type(struct text *text, const char *pattern, struct type type) {
@@ -121,20 +127,27 @@ static void add_for_type(struct text *text, const char *pattern, struct type typ
 
 // Defines i128 @compute(i128, i128, i128). Every NaN comes out as all ones.
 static void write_computation(struct text *ir, struct formula operation, struct type type) {
-    const char *result = strcmp(operation.result_type, "T") == 0 ? type.name : operation.result_type;
-    text_add(ir, NVIDIA_TARGET "define i128 @compute(i128 %xa, i128 %xb, i128 %xc) alwaysinline {\n");
+    const char *result =
+        strcmp(operation.result_type, "T") == 0 ? type.name : operation.result_type;
+    text_add(ir,
+             NVIDIA_TARGET "define i128 @compute(i128 %xa, i128 %xb, i128 %xc) alwaysinline {\n");
     for (int name = 'a'; name <= 'c'; name++) {
-        text_format(ir, "%%y%c = %s i128 %%x%c to i%u\n", name, type.bits < 128 ? "trunc" : "bitcast", name, type.bits);
+        text_format(ir, "%%y%c = %s i128 %%x%c to i%u\n", name,
+                    type.bits < 128 ? "trunc" : "bitcast", name, type.bits);
         text_format(ir, "%%%c = bitcast i%u %%y%c to %s\n", name, type.bits, name, type.name);
     }
     add_for_type(ir, operation.expression, type);
     for (size_t index = 0; index < COUNT_OF(floats); index++) {
         if (strcmp(result, floats[index].name) != 0) continue;
-        add_for_type(ir, "\n %nan = fcmp uno T %r, %r\n %bits = bitcast T %r to I\n %wide = zext I %bits to i128\n"
-                         "%out = select i1 %nan, i128 -1, i128 %wide\n ret i128 %out\n}\n", floats[index]);
+        add_for_type(ir,
+                     "\n %nan = fcmp uno T %r, %r\n %bits = bitcast T %r to I\n %wide = zext I "
+                     "%bits to i128\n"
+                     "%out = select i1 %nan, i128 -1, i128 %wide\n ret i128 %out\n}\n",
+                     floats[index]);
         return;
     }
-    text_format(ir, "\n %%out = %s %s %%r to i128\n ret i128 %%out\n}\n", strcmp(result, "i128") ? "zext" : "bitcast", result);
+    text_format(ir, "\n %%out = %s %s %%r to i128\n ret i128 %%out\n}\n",
+                strcmp(result, "i128") ? "zext" : "bitcast", result);
 }
 
 static void add_number(struct text *text, u128 number, const char *after) {
@@ -151,18 +164,23 @@ static void check_with_llvm(struct text *ir, const struct row *rows) {
         add_number(ir, rows[row].result, ", %r\n ret i1 %same\n}\n");
     }
     LLVMContextRef context = LLVMContextCreate();
-    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(ir->bytes, ir->length, "");
+    LLVMMemoryBufferRef buffer =
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(ir->bytes, ir->length, "");
     LLVMModuleRef module;
     char *message;
     if (LLVMParseIRInContext2(context, buffer, &module, &message)) fail_msg("%s", message);
     struct error error;
-    assert_true(device_ir_run_passes(module, arch_find("sm_90"), "always-inline,function(instsimplify)", &error));
+    assert_true(device_ir_run_passes(module, arch_find("sm_90"),
+                                     "always-inline,function(instsimplify)", &error));
     unsigned agreed = 0;
-    for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function)) {
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;
+         function = LLVMGetNextFunction(function)) {
         if (!starts_with(ir_name(function), "row")) continue;
-        LLVMValueRef same = LLVMGetOperand(LLVMGetBasicBlockTerminator(LLVMGetEntryBasicBlock(function)), 0);
+        LLVMValueRef same =
+            LLVMGetOperand(LLVMGetBasicBlockTerminator(LLVMGetEntryBasicBlock(function)), 0);
         if (!LLVMIsAConstantInt(same)) continue;
-        if (LLVMIsNull(same)) fail_msg("%.520s\n%.300s", ir->bytes, strstr(ir->bytes, ir_name(function)));
+        if (LLVMIsNull(same))
+            fail_msg("%.520s\n%.300s", ir->bytes, strstr(ir->bytes, ir_name(function)));
         agreed++;
     }
     if (agreed < THREADS / 2) fail_msg("LLVM folds too few rows of %.520s", ir->bytes);
@@ -174,13 +192,16 @@ static void check_with_llvm(struct text *ir, const struct row *rows) {
 // Odd and even lanes go one after the other, so that results are written under a mask too.
 static const char kernel[] =
     "define ptx_kernel void @kernel(ptr %rows) {\n"
-    "%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n %p = getelementptr [4 x i128], ptr %rows, i32 %t\n"
+    "%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n %p = getelementptr [4 x i128], ptr %rows, "
+    "i32 %t\n"
     "%all = load [3 x i128], ptr %p, align 16\n %a = extractvalue [3 x i128] %all, 0\n"
     "%b = extractvalue [3 x i128] %all, 1\n %c = extractvalue [3 x i128] %all, 2\n"
-    "%q = getelementptr i128, ptr %p, i32 3\n %low = and i32 %t, 33\n %apart = icmp eq i32 %low, 33\n"
+    "%q = getelementptr i128, ptr %p, i32 3\n %low = and i32 %t, 33\n %apart = icmp eq i32 %low, "
+    "33\n"
     "br i1 %apart, label %odd, label %even\n"
     "odd: %x = call i128 @compute(i128 %a, i128 %b, i128 %c)\n store i128 %x, ptr %q\n ret void\n"
-    "even: %y = call i128 @compute(i128 %a, i128 %b, i128 %c)\n store i128 %y, ptr %q\n ret void\n}\n";
+    "even: %y = call i128 @compute(i128 %a, i128 %b, i128 %c)\n store i128 %y, ptr %q\n ret "
+    "void\n}\n";
 
 static void check_operation(struct formula operation, struct type type) {
     static struct row rows[THREADS], first[THREADS];
@@ -195,7 +216,8 @@ static void check_operation(struct formula operation, struct type type) {
         run_ir(engines[index], text_string(&ir), THREADS, rows);
         assert_true(engine_free(engines[index], rows));
         if (!index) memcpy(first, rows, sizeof rows);
-        if (memcmp(first, rows, sizeof rows) != 0) fail_msg("the vector kinds differ on %.520s", ir.bytes);
+        if (memcmp(first, rows, sizeof rows) != 0)
+            fail_msg("the vector kinds differ on %.520s", ir.bytes);
     }
     check_with_llvm(&ir, rows);
     text_free(&ir);

@@ -83,7 +83,8 @@ OUT_OF_LINE bool find_shape(struct warp *warp, struct site_state *state, operand
     blend_narrow((u32 *)distances, (u32 *)all, mask);
 
     struct shape *shapes = warp->worker->shapes;
-    if (state->misses >= PATIENCE && ++state->misses) {
+    if (state->misses >= PATIENCE) {
+        state->misses++; // and so comes round to 0
         describe_shape(state->shape = &shapes[SHAPE_COUNT], distances, mask, state);
         return true;
     }
@@ -188,12 +189,9 @@ LANE_FUNCTION char *host_address(const struct warp *warp, const struct site_stat
 // Moving the data ----------------------------------------------------------------------------
 
 // Compilers gather into vectors element by element, which is slower than plain loads and stores.
-#define KEEP_SCALAR(value)                                                                         \
-    __extension__({                                                                                \
-        __asm__("" : "+r"(value));                                                                 \
-        value;                                                                                     \
-    })
+#define KEEP_SCALAR(value) __asm__("" : "+r"(value))
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 // Lanes outside the mask have the first lane's address, so it is safe to load for them too.
 #define DEFINE_MOVES(name, stored, held)                                                           \
     typedef stored __attribute__((aligned(1), may_alias)) loose_##name;                            \
@@ -201,7 +199,7 @@ LANE_FUNCTION char *host_address(const struct warp *warp, const struct site_stat
     LANE_FUNCTION void load_##name(struct warp *warp, operand result, const struct shape *shape,   \
                                    const char *host, bool only_part) {                             \
         bool whole = is_whole(warp);                                                               \
-        held *values = result_at(warp, result, whole); /* NOLINT(bugprone-macro-parentheses) */    \
+        held *values = result_at(warp, result, whole);                                             \
         if (shape->form == FORM_UNIFORM) {                                                         \
             held value = *(const loose_##name *)host;                                              \
             ALL_LANES (lane) values[lane] = value;                                                 \
@@ -210,7 +208,8 @@ LANE_FUNCTION char *host_address(const struct warp *warp, const struct site_stat
         } else {                                                                                   \
             ALL_CHUNKS (lane, 1) {                                                                 \
                 held value = *(const loose_##name *)(host + shape->distances[lane]);               \
-                values[lane] = KEEP_SCALAR(value);                                                 \
+                KEEP_SCALAR(value);                                                                \
+                values[lane] = value;                                                              \
             }                                                                                      \
         }                                                                                          \
         if (!whole) commit(warp, result, sizeof(held) == 8);                                       \
@@ -229,6 +228,7 @@ LANE_FUNCTION char *host_address(const struct warp *warp, const struct site_stat
         }                                                                                          \
     }
 
+// NOLINTEND(bugprone-macro-parentheses)
 DEFINE_MOVES(byte, uint8_t, u32)
 DEFINE_MOVES(short, uint16_t, u32)
 DEFINE_MOVES(word, u32, u32)
