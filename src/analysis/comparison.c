@@ -16,6 +16,7 @@ enum { BEFORE, AFTER, SIDES };
 
 struct comparison {
     const struct measures *measures;
+    const char *main_measure;
     const json_t *documents[SIDES];
     struct sources sources[SIDES];
     json_t *findings, *fixed;
@@ -124,7 +125,7 @@ static double weigh(const struct comparison *comparison, const json_t *item) {
         return document_get_real(json_object_get(item, "cost"), "value") -
                document_get_real(item, "before_cost");
     const json_t *measure =
-        json_object_get(json_object_get(item, "measures"), comparison->measures->list->name);
+        json_object_get(json_object_get(item, "measures"), comparison->main_measure);
     return is(item, "status", "same")
                ? -1
                : fabs(document_get_real(measure, "after") - document_get_real(measure, "before"));
@@ -375,7 +376,8 @@ static json_t *sum_kernels(const struct measures *measures, const json_t *kernel
         if (json_object_get(values, "samples"))
             add_value(total, "samples", json_object_get(values, "samples"));
         for (const struct measure *measure = measures->list; measure->name; measure++)
-            if (measure->adds_up && json_object_get(values, measure->name))
+            if (measure->adds_up && strcmp(measure->name, "samples") != 0 &&
+                json_object_get(values, measure->name))
                 add_value(total, measure->name, json_object_get(values, measure->name));
     }
     return total;
@@ -441,6 +443,7 @@ static void put_list(json_t *document, const char *key, const char *count_key, j
 json_t *analyse_comparison(const struct measures *measures, struct compared_run before,
                            struct compared_run after, uint64_t top) {
     struct comparison comparison = {measures,
+                                    measures->list->name,
                                     {before.document, after.document},
                                     {{.run = before.run}, {.run = after.run}},
                                     json_array(),
@@ -451,8 +454,11 @@ json_t *analyse_comparison(const struct measures *measures, struct compared_run 
         share_findings(comparison.documents[side], kernels[side], rest[side] = json_object());
         totals[side] = sum_kernels(measures, kernels[side]);
     }
-    document_put_text(document, "main_measure", measures->list->name);
-    put_measures(document, &comparison, (sides){totals[BEFORE], totals[AFTER]});
+    // The emulator has no times, and some samples have no cycles; then the next measure leads.
+    void *first_known = json_object_iter(
+        put_measures(document, &comparison, (sides){totals[BEFORE], totals[AFTER]}));
+    if (first_known) comparison.main_measure = json_object_iter_key(first_known);
+    document_put_text(document, "main_measure", comparison.main_measure);
     json_t *compared = compare_kernels(&comparison, kernels);
     pair_lines(&comparison, (sides){rest[BEFORE], rest[AFTER]}, "findings", add_finding, NULL);
     rank(&comparison, comparison.findings);

@@ -206,6 +206,7 @@ static const struct measure timed[] = {
 static const struct measure stalls[] = {
     {"cycles", "cycles", NULL, -1, TIMING_NOISE, true},
     {"stall_cycles", "stalled cycles", NULL, -1, TIMING_NOISE, true},
+    {"samples", "samples", NULL, -1, TIMING_NOISE, true},
     COUNTED("executions", "executions", -1),
     LAUNCHES,
     {0},

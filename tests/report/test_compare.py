@@ -156,7 +156,7 @@ def test_without_sources_lines_are_matched_by_number(compare, run_of):
         (line["line"] == line["before_line"], line["status"])
         for line in report["kernels"][0]["lines"]
     } == {(True, "worse")}
-    assert sorted(finding["status"] for finding in report["findings"]) == ["new", "worse"]
+    assert sorted(finding["status"] for finding in report["findings"]) == ["worse", "worse"]
 
 
 def test_a_run_equals_itself(kernhone, compare, run_of, command):
@@ -217,3 +217,10 @@ def test_what_makes_runs_unlike_is_said(kernhone, compare, run_of):
     done = kernhone("report", "--compare", before, run_of("blocks"), status=2)
     assert "one of `memory` and the second one of `blocks`" in done.stderr
     assert "takes two runs" in kernhone("report", "--compare", status=2).stderr
+
+
+def test_samples_rank_lines_that_have_no_cycles(compare, run_of):
+    before = run_of("lines", "UPDATE stalls SET cycles = NULL", name="a.run")
+    report = compare(before, run_of("lines", "UPDATE stalls SET cycles = NULL, samples = 3000"))
+    assert (report["main_measure"], sides(report, "samples")) == ("samples", (4000, 6000))
+    assert [line["status"] for line in report["kernels"][0]["lines"]] == ["worse", "same"]

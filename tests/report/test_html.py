@@ -93,7 +93,7 @@ def test_users_text_stays_text(show, run_of, command, compares):
     page = show(*before, run_of(command, *WITH_MARKUP))
     assert page.locator("#bad, img, script").count() == 0
     assert page.title().endswith(MARKUP)
-    assert page.text_content(".notice.bad").endswith(f" {MARKUP}.")
+    assert page.locator(".notice.bad").last.text_content().endswith(f" {MARKUP}.")
 
 
 def test_a_finding_leads_to_its_annotated_line_and_back(show):

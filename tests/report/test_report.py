@@ -5,7 +5,7 @@ import io
 import random
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -132,3 +132,26 @@ def test_random_damage_never_crashes_the_report(kernhone):
 def test_a_reduction_is_not_told_to_pad_rows(kernhone):
     findings = kernhone.json("report", "--kernel", "reduce", SAMPLE)["findings"]
     assert [("reduction" in finding["advice"]) for finding in findings] == [True, True]
+
+
+def test_odd_values_never_crash_any_format(kernhone, run_of, command):
+    rng, sound = random.Random(command), run_of(command, name="sound.run")
+    with closing(sqlite3.connect(sound)) as database:
+        tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        columns = [
+            (table, column)
+            for (table,) in tables
+            if database.execute(f"SELECT 1 FROM {table}").fetchone()
+            for _, column, *_ in database.execute(f"PRAGMA table_info({table})").fetchall()
+        ]
+    for table, column in rng.sample(columns, 12):
+        value = rng.choice([None, 0, 1, -1, 2**63 - 1, 2**32 - 1])
+        with suppress(sqlite3.IntegrityError):
+            run = run_of(command, [f'UPDATE {table} SET "{column}" = ?', value])
+            for options in (
+                ["--format=html"],
+                ["--format=csv"],
+                ["--format=html", "--compare", sound],
+            ):
+                done = kernhone("report", *options, run, status=None)
+                assert done.returncode in (0, 125), (table, column, value, done.stderr)

@@ -33,12 +33,17 @@ static const struct html_view *find_view(const char *command) {
     return &plain;
 }
 
-static void write_sentence(struct html *html, const char *words, size_t length) {
+// With a capital and a full stop, and what is between backquotes as code.
+static void write_sentence(struct html *html, const char *words) {
     // A name keeps its own spelling.
     size_t first = strspn(words, "abcdefghijklmnopqrstuvwxyz");
-    bool is_word = first && (words[first] == ' ' || words[first] == ',');
-    if (is_word) html_print(html, "%s", (char[]){(char)toupper((unsigned char)*words), '\0'});
-    html_print(html, "%.*s", (int)length - is_word, words + is_word);
+    if (first && (words[first] == ' ' || words[first] == ','))
+        html_print(html, "%s", (char[]){(char)toupper((unsigned char)*words++), '\0'});
+    for (const char *open, *close; (open = strchr(words, '`')) && (close = strchr(open + 1, '`'));
+         words = close + 1)
+        html_print(html, "%.*s<code>%.*s</code>", (int)(open - words), words,
+                   (int)(close - open - 1), open + 1);
+    html_print(html, "%s%s", words, ends_with(words, ".") ? "" : ".");
 }
 
 static void write_quote(struct html *html, const json_t *finding) {
@@ -74,14 +79,14 @@ static void write_finding(struct html *html, const json_t *finding, size_t numbe
     write_quote(html, finding);
     if (detail) {
         html_print(html, "<p>");
-        write_sentence(html, detail + 2, strlen(detail + 2));
-        html_print(html, ".</p>\n");
+        write_sentence(html, detail + 2);
+        html_print(html, "</p>\n");
     }
     html_lanes(html, finding);
     if (*advice) {
         html_print(html, "<p class=\"advice\">");
-        write_sentence(html, advice, strlen(advice));
-        html_print(html, ".</p>\n");
+        write_sentence(html, advice);
+        html_print(html, "</p>\n");
     }
     html_print(html, "</details>\n");
     html_mark_finding(html, finding, number);

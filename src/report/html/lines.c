@@ -52,9 +52,10 @@ static void write_details(struct html *html) {
     size_t shown = html_shown(html, document_get_size(html->document, "kernels"), MOST_KERNELS);
     DOCUMENT_EACH (kernel, html->document, "kernels") {
         if (kernel_at < shown) write_kernel(html, kernel);
+        const char *amount = document_get_count(html->document, "cycles") ? "cycles" : "samples";
         DOCUMENT_EACH (line, kernel, "lines")
             html_mark_line(html, document_get_text(line, "file"), document_get_count(line, "line"),
-                           document_get_real(line, "cycles"),
+                           document_get_real(line, amount),
                            document_get_real(line, "stall_cycles"));
     }
     html_rest(html, document_get_count(html->document, "kernel_count") - shown);
@@ -62,5 +63,6 @@ static void write_details(struct html *html) {
 
 const struct html_view lines_html = {
     .write_details = write_details,
-    .listing_lead = "Each line's cycles. The red part was spent waiting.",
+    .listing_lead = "Each line's cycles, or its samples where those are not known. The red part "
+                    "was spent waiting.",
 };

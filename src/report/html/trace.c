@@ -92,13 +92,19 @@ static void draw_timeline(struct html *html) {
 
 static void write_details(struct html *html) {
     static const struct field kernels[] = {
-        {.title = "Start", .key = "start_us", .kind = FIELD_NUMBER, .unit = "us"},
         {.title = "Time", .key = "duration_us.total", .kind = FIELD_BAR, .unit = "us"},
         {.title = "Mean", .key = "duration_us.avg", .kind = FIELD_NUMBER, .unit = "us"},
         {.title = "Least", .key = "duration_us.min", .kind = FIELD_NUMBER, .unit = "us"},
         {.title = "Most", .key = "duration_us.max", .kind = FIELD_NUMBER, .unit = "us"},
         {.title = "Registers", .key = "registers", .kind = FIELD_NUMBER},
         {.title = "Shared", .key = "shared_bytes", .kind = FIELD_SIZE},
+        {0},
+    };
+    static const struct field launches[] = {
+        {.title = "Stream", .key = "stream", .kind = FIELD_NUMBER},
+        {.title = "Start", .key = "start_us", .kind = FIELD_NUMBER, .unit = "us"},
+        {.title = "Time", .key = "duration_us.total", .kind = FIELD_BAR, .unit = "us"},
+        {.title = "Registers", .key = "registers", .kind = FIELD_NUMBER},
         {0},
     };
     static const struct field copies[] = {
@@ -114,7 +120,7 @@ static void write_details(struct html *html) {
                  reason || json_object_get(first, "launch") ? NULL
                                                             : "--per-launch adds a timeline.");
     if (reason) html_print(html, "<p class=\"lead\">Times are not known: %s.</p>\n", reason);
-    html_kernel_table(html, kernels);
+    html_kernel_table(html, json_object_get(first, "launch") ? launches : kernels);
     if (!document_get_size(html->document, "copies")) return;
     html_section(html, "Copies", NULL);
     html_print(html, "<div class=\"card\">");
