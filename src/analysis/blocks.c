@@ -258,7 +258,7 @@ static json_t *describe_entry(const struct analysis *analysis) {
 static bool costs_enough(const struct analysis *analysis, struct finding *finding, double cost) {
     if (!(cost >= LEAST_WASTE * (double)analysis->total.instructions && cost >= 1 && cost < 0x1p62))
         return false;
-    finding->cost = json_integer((json_int_t)(cost + 0.5));
+    finding->cost = json_integer(llround(cost));
     finding->unit = "wasted instructions";
     return true;
 }
