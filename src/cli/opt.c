@@ -136,6 +136,12 @@ static bool check_ir(void *context, const char *path, const struct text *ir, FIL
     if (!library->embed(vocabulary, path, ir, &quickest, false, &fault))
         return FAIL(error, "%s", fault.message);
     const char *start = past_byte_order_mark(ir->bytes);
+    if (!starts_with(start, "BC\xc0\xde") && !starts_with(start, "\xde\xc0\x17\x0b")) {
+        // Text that names no source would take the temporary file's name, and so differ every time.
+        fputs("source_filename = \"", result);
+        for (const char *at = path; *at; at++) fprintf(result, "\\%02x", (unsigned char)*at);
+        fputs("\" ", result);
+    }
     fwrite(start, 1, ir->length - (size_t)(start - ir->bytes), result);
     return true;
 }

@@ -56,10 +56,10 @@ def join_cluster(address: str) -> None:
 
 
 class RemoteTable:
-    """A table on some node of the cluster that this process has joined."""
+    """A table in the cluster that this process has joined. Numbers go round the nodes."""
 
-    def __init__(self, game: Game) -> None:
-        self._game = game
+    def __init__(self, game: Game, number: int) -> None:
+        self._game, self._number = game, number
         self._actor = self._hire()
         self._episode: Episode | None = None
         self._actions: list[int] = []
@@ -82,11 +82,15 @@ class RemoteTable:
 
     def _hire(self) -> Any:
         import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+        alive = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+        if not alive:
+            raise TrainingError("the cluster has no node with a processor left")
+        node = sorted(node["NodeID"] for node in alive)[self._number % len(alive)]
         # With no claim on a processor, a lost node's work always finds room on the others.
-        return (
-            ray.remote(Table).options(num_cpus=0, scheduling_strategy="SPREAD").remote(self._game)
-        )
+        place = NodeAffinitySchedulingStrategy(node, soft=True)
+        return ray.remote(Table).options(num_cpus=0, scheduling_strategy=place).remote(self._game)
 
     def _call(self, method: str, argument: object) -> Any:
         import ray

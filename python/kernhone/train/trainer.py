@@ -126,8 +126,8 @@ def train(subject: Subject, modules: Sequence[Module], settings: Settings) -> in
         join_cluster(settings.ray)
     with contextlib.ExitStack() as stack:
         seats: list[Seat] = []
-        for _ in range(settings.jobs):
-            seats.append(RemoteTable(subject.game) if settings.ray else Table(subject.game))
+        for at in range(settings.jobs):
+            seats.append(RemoteTable(subject.game, at) if settings.ray else Table(subject.game))
             stack.callback(seats[-1].close)
         tables = stack.enter_context(contextlib.closing(Tables(subject.game, modules, seats)))
         learner = Learner(subject, tables, settings.steps, settings.seed)

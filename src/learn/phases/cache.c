@@ -48,7 +48,9 @@ static bool mix_model(struct outcome_key *key, const char *runner) {
     if (!starts_with(runner, "onnx:") && !starts_with(runner, "aot:")) return false;
     struct text path = {0}, model = {0};
     struct error ignored;
-    for (const char *at = strchr(runner, ':') + 1; *at && (*at != ',' || *++at == ','); at++)
+    // The path ends at a comma, unless that is doubled.
+    for (const char *at = strchr(runner, ':') + 1; *at && (*at != ',' || at[1] == ',');
+         at += *at == ',' ? 2 : 1)
         text_add_bytes(&path, at, 1);
     bool is_file = file_read(text_string(&path), LARGEST_FILE, &model, &ignored);
     mix(key, text_string(&model), model.length);
@@ -128,10 +130,11 @@ static int newest_first(const void *left, const void *right) {
 static void trim(const char *path, struct arena *arena) {
     DIR *folder = path ? opendir(path) : NULL;
     if (!folder) return;
+    int descriptor = dirfd(folder);
     ARRAY(struct stored) entries = {0};
-    for (const struct dirent *entry; (entry = readdir(folder));) {
+    for (const struct dirent *entry; descriptor >= 0 && (entry = readdir(folder));) {
         struct stat status;
-        if (fstatat(dirfd(folder), entry->d_name, &status, 0) != 0 || !S_ISREG(status.st_mode))
+        if (fstatat(descriptor, entry->d_name, &status, 0) != 0 || !S_ISREG(status.st_mode))
             continue;
         struct stored stored = {arena_string(arena, entry->d_name), status.st_size,
                                 status.st_mtime};
@@ -140,7 +143,7 @@ static void trim(const char *path, struct arena *arena) {
     ARRAY_SORT(&entries, newest_first);
     off_t total = 0;
     ARRAY_EACH (entry, &entries)
-        if ((total += entry->size) > FOLDER_BYTES) unlinkat(dirfd(folder), entry->name, 0);
+        if ((total += entry->size) > FOLDER_BYTES) unlinkat(descriptor, entry->name, 0);
     ARRAY_FREE(&entries);
     closedir(folder);
 }

@@ -95,13 +95,11 @@ StringRef settings::output_path() {
 uint64_t settings::host_hash() {
     auto line = MemoryBuffer::getFileAsStream("/proc/self/cmdline");
     std::string kept;
-    bool names_output = false;
-    for (StringRef word : split(line ? (*line)->getBuffer() : "", '\0')) {
-        bool is_ours = word == "-Xclang" || word == "-mllvm" || word.starts_with("-kernhone-");
-        bool is_about_files = names_output || word == "-o" || word.starts_with("-M");
-        if (!is_about_files && !is_ours) kept += word.str() + '\0';
-        names_output = is_contained<StringRef>({"-o", "-MF", "-MT", "-MQ"}, word);
-    }
+    static const char *const irrelevant[] = {"-kernhone-", "-M", "-Xclang", "-mllvm"};
+    for (StringRef word : split(line ? (*line)->getBuffer() : "", '\0'))
+        if (word.starts_with("-") &&
+            none_of(irrelevant, [&](const char *start) { return word.starts_with(start); }))
+            kept += word.str() + '\0';
     return xxh3_64bits(kept);
 }
 

@@ -41,7 +41,7 @@ llvm::StringRef goal();
 llvm::StringRef report_path();
 llvm::StringRef output_path();
 
-// A hash of the host's command line, less these options and the names of the files that it writes.
+// A hash of the options on the host's command line, less these and the names of files.
 uint64_t host_hash();
 
 } // namespace settings

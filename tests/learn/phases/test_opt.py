@@ -154,6 +154,8 @@ def test_ir_as_people_save_it(kernhone):
     )
     assert first["best"] == second["best"]
     assert "shl i32 %x, 1" in (kernhone.folder / "c.ll").read_text()
+    assert 'source_filename = "b.ll"' in (kernhone.folder / "c.ll").read_text()
+    assert kernhone.json("opt", "b.ll", "--budget=1", "-o", "c.ll")["cached"]
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,13 @@ namespace of its own.
 
 import fcntl
 import os
+import signal
 import socket
 import struct
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 # Nothing may leave this machine. Unless it finds that file, Ray's head asks the clouds' metadata
@@ -41,7 +43,12 @@ with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # a socket's path must 
             for line in trainer.stderr:
                 print(line, end="")
                 if line.startswith("step") and doomed:
+                    # Or so short a run could end before the node's workers do.
+                    trainer.send_signal(signal.SIGSTOP)
                     cluster.remove_node(doomed, allow_graceful=False)
+                    while all(node["Alive"] for node in cluster.global_state.node_table()):
+                        time.sleep(0.1)
+                    trainer.send_signal(signal.SIGCONT)
                     doomed = None
     finally:
         cluster.shutdown()
