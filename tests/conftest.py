@@ -30,6 +30,14 @@ def device(request):
     return request.param
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`blocks` reads counters when it runs on machine code."""
+    for item in items:
+        if "machine-code" in item.name and "blocks" in item.nodeid.replace("thread_blocks", ""):
+            item.add_marker("counters")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not gpu_present():
         pytest.skip("needs an NVIDIA GPU")

@@ -56,8 +56,10 @@ static void read_allocations(struct analysis *analysis) {
     struct run *run = analysis->selection->run;
     const char *fact = run_fact(run, PAGE_SIZE_FACT);
     analysis->page_size = fact ? strtoull(fact, NULL, 10) : 0;
-    if (__builtin_popcountll(analysis->page_size) != 1)
+    if (!analysis->page_size || analysis->page_size & (analysis->page_size - 1)) {
         run_mark_damaged(run, "it has no page size");
+        analysis->page_size = 1; // no report is shown, but the sums still divide by it
+    }
     struct rows *rows = run_query(
         run, "SELECT id, process, number, address, size, kind, name FROM allocations", "");
     while (rows_next(rows)) {
@@ -256,7 +258,7 @@ static json_t *find_hot_pages(const struct analysis *analysis, const struct use 
 
 // At most one for an allocation, since they would all describe the same accesses.
 static void judge(const struct analysis *analysis, const struct use *use, json_t *findings) {
-    if (accesses(use->heat) / use->launches < LEAST_ACCESSES) return;
+    if (!use->launches || accesses(use->heat) / use->launches < LEAST_ACCESSES) return;
     char title[40];
     snprintf(title, sizeof title, "allocation %" PRIu64, use->allocation->number);
     const char *name = use->allocation->name ? use->allocation->name : title;

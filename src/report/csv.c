@@ -55,8 +55,9 @@ void csv_write_cell(FILE *file, const json_t *value) {
 
 static void write_rows(FILE *file, const struct csv_layout *layout, const json_t **path, int depth,
                        const char *own_key) {
+    bool is_innermost = depth + 1 == COUNT_OF(layout->arrays);
     json_t *inner = json_object_get(path[depth], layout->arrays[depth]), *item;
-    if (depth == 0 || json_array_size(inner) || json_object_size(inner)) {
+    if (!is_innermost && (depth == 0 || json_array_size(inner) || json_object_size(inner))) {
         size_t index;
         const char *key;
         json_array_foreach (inner, index, item) {

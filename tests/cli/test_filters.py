@@ -116,7 +116,7 @@ def test_one_random_launch_is_picked_and_always_the_same(kernhone, path, command
     report = record(kernhone, command, "growing", *options, count=24)
     (kernel,) = report["kernels"]
     assert counted(report) == [(2 * (kernel["launch"] + 1),) * 2]
-    whole = record(kernhone, "memory", "growing", *EMULATOR, count=24)
+    whole = record(kernhone, "memory", "growing", *path, count=24)
     (drawn,) = kernhone.json("report", *options[-2:], whole["run_id"])["kernels"]
     assert kernel["launch"] == drawn["launch"]
 

@@ -62,8 +62,8 @@ static void tell_how_to_rebuild(void) {
     dladdr(&collector, &own);
     struct arena arena = {0};
     const char *folder = path_folder(&arena, own.dli_fname ?: "") ?: "";
-    const char *for_rocm = path_join(&arena, folder, "probes/rocm");
-    bool suits_hipcc = FOR_HIP && for_rocm && file_exists(for_rocm);
+    const char *for_rocm = FOR_HIP ? path_join(&arena, folder, "probes/rocm") : NULL;
+    bool suits_hipcc = for_rocm && file_exists(for_rocm);
     recorder_fault(collector.recorder,
                    "%s was built without probes. Rebuild it with\n"
                    "  kernhone cc -fkernhone=%sprobes --offload-arch=%s SOURCES -o %s\n"

@@ -51,7 +51,9 @@ def test_lines_counts_the_executions_of_each_launch(kernhone):
     assert [launch["launch"] for launch in report["kernels"]] == [2, 3, 4, 5]
     for launch in report["kernels"]:
         waves = 4 if launch["name"].startswith("spread") else 1
-        assert {row["executions"] for row in launch["instructions"]} == {waves}
+        # A warp that has exited may be sampled at the branch after its last instruction.
+        reached = [row for row in launch["instructions"] if not row["text"].startswith("BRA")]
+        assert {row["executions"] for row in reached} == {waves}
         assert all(row["text"] for row in launch["instructions"])
 
 

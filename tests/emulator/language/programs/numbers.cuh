@@ -52,7 +52,7 @@ static __device__ double split_and_join(double x) {
 CASE(math_library) {
     FUNCTION(sin, -1e9, 1e9, x);
     FUNCTION(tan, -1.5, 1.5, x);
-    FUNCTION(atan2, -9, 9, x, -2);
+    FUNCTION(atan2, -9, 9, x, decltype(x)(-2));
     FUNCTION(exp, -30, 30, x);
     FUNCTION(log, 1e-3, 1e5, x);
     FUNCTION(pow, 0.1, 9, x, -x);
@@ -60,7 +60,7 @@ CASE(math_library) {
     FUNCTION(tanh, -4, 4, x);
     FUNCTION(erfc, -3, 5, x);
     FUNCTION(lgamma, 3, 50, x);
-    FUNCTION(fmod, -99, 99, x, 7);
+    FUNCTION(fmod, -99, 99, x, decltype(x)(7));
     FUNCTION(round, -9, 9, x);
     FUNCTION(log10, 0.5, 2, x);
     FUNCTION(exp2, -20, 120, x);
