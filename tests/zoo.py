@@ -39,7 +39,7 @@ def check_machine_code(report, compiler="nvcc"):
 
 
 def check_ir(report):
-    """A whole float4 may be moved as either compiler does, and ptxas merges matmul_tiled's loads."""
+    """A float4 may be moved as either compiler does, and ptxas merges matmul_tiled's loads."""
     assert [launch["launch"] for launch in report["kernels"]] == list(range(20))
     for launch, *rows in zip(report["kernels"], readings("nvcc"), readings("clang"), strict=True):
         found, allowed = columns_of(launch), list(map(expected_columns, rows))

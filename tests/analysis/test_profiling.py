@@ -1,4 +1,4 @@
-"""The analyses of `trace`, `lines` and `source`, on runs saved from an H200 and against plain SQL."""
+"""The analyses of `trace`, `lines` and `source`, on runs from an H200 and against plain SQL."""
 
 import json
 import shutil
