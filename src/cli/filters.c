@@ -76,7 +76,7 @@ static bool refuse_at(const char *path, char *text, char *fault, const char *why
 
 // Every library is watched in any case, so those that are to be included need no rule.
 static const char *add_library_rules(struct text *rules, const char *key, const json_t *globs) {
-    char sign = strcmp(key, "exclude") == 0 ? '-' : strcmp(key, "only") == 0 ? '+' : 0;
+    int sign = strcmp(key, "exclude") == 0 ? '-' : strcmp(key, "only") == 0 ? '+' : 0;
     if (!sign && strcmp(key, "include") != 0 && strcmp(key, "include_with_deps") != 0)
         return "expected exclude, only, include or include_with_deps";
     if (!json_is_array(globs)) return "expected a list of paths or globs";
