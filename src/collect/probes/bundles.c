@@ -73,9 +73,9 @@ struct code_object code_object_find(const struct image_wrapper *wrapper, const c
     if (read_number(begin, 4) == IMAGE_MAGIC) {
         struct image_header header;
         memcpy(&header, begin, sizeof header);
-        code.bytes = begin;
-        code.size = wrapper->end ? (size_t)((const char *)wrapper->end - begin)
-                                 : (size_t)header.bitcode_offset + header.bitcode_size;
+        code.bytes = begin + header.bitcode_offset;
+        code.size =
+            wrapper->end ? (size_t)((const char *)wrapper->end - code.bytes) : header.bitcode_size;
     } else if (memcmp(begin, ELFMAG, SELFMAG) == 0) {
         // The linker puts the section headers last.
         Elf64_Ehdr header;

@@ -87,7 +87,7 @@ def test_source_gets_the_code_of_registered_and_loaded_kernels(kernhone, built, 
     program = [built / "launches", built / "module", built / "plain.so"]
     report = kernhone.json("source", "--launches", launch, "--", *start, *program)
     [kernel] = [kernel for kernel in report["kernels"] if kernel["name"] == "spread"]
-    assert "fadd" in json.dumps(kernel)
+    assert "global_store_dword" in json.dumps(kernel)
     # The emulator's own collector would have been the first process.
     assert kernhone.json("report", "--per-launch", report["run_id"])["kernels"][0]["process"] == 1
 
