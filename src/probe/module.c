@@ -240,6 +240,7 @@ static bool run_job(struct job *job, LLVMModuleRef library, struct error *error)
     job->work = LLVMCloneModule(job->program);
     if (!device_ir_prepare(job->work, job->arch, error)) return false;
     if (!add_plans(job)) return FAIL_NO_MEMORY(error);
+    if (!job->plans.count) return true;
     LLVMStripModuleDebugInfo(job->work);
     if (!add_library(job, library, error)) return false;
     ARRAY_EACH (plan, &job->plans)

@@ -122,8 +122,7 @@ struct MarkLibraries : PassInfoMixin<MarkLibraries> {
         for (Instruction &instruction : instructions(function)) {
             auto *call = dyn_cast<CallBase>(&instruction);
             if (call && call->getCalledFunction()) mark(*call->getCalledFunction(), seen);
-            if (instruction.mayReadOrWriteMemory())
-                instruction.setMetadata(LIBRARY_MARK, MDNode::get(function.getContext(), {}));
+            instruction.setMetadata(LIBRARY_MARK, MDNode::get(function.getContext(), {}));
         }
     }
 

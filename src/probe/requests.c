@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include <llvm-c/DebugInfo.h>
+
 #include "base/text.h"
 #include "device_ir/buffers.h"
 #include "device_ir/ir.h"
@@ -51,8 +53,10 @@ void requests_add(struct requests *requests, LLVMValueRef instruction,
             ? 1u << request.kind.space
             : spaces_of(&(struct search){0}, LLVMGetOperand(instruction, request.operand));
     if (spaces & (spaces - 1)) request.guard = GUARD_SPACE;
-    for (request.kind.space = 0; request.kind.space < SPACE_COUNT; request.kind.space++)
-        if (spaces >> request.kind.space & 1) requests->items[requests->count++] = request;
+    for (unsigned space = 0; space < SPACE_COUNT; space++) {
+        request.kind.space = (uint8_t)space;
+        if (spaces >> space & 1) requests->items[requests->count++] = request;
+    }
 }
 
 // Instructions -----------------------------------------------------------------------------------
@@ -116,10 +120,24 @@ static void add_amd(struct requests *requests, LLVMValueRef call) {
     if (request.kind.bytes) requests_add(requests, call, request);
 }
 
+// The optimiser drops the mark from accesses that it merges. But the libraries have no lines of
+// their own, so those still share a place in the source with marked instructions beside them.
+static bool is_in_library(LLVMValueRef instruction, const struct arch *arch) {
+    if (ir_has_mark(instruction, LIBRARY_MARK)) return true;
+    bool is_access = LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction);
+    LLVMMetadataRef place = LLVMInstructionGetDebugLoc(instruction);
+    if (arch->vendor != VENDOR_AMD || !is_access || !place) return false;
+    for (LLVMValueRef other = LLVMGetFirstInstruction(LLVMGetInstructionParent(instruction)); other;
+         other = LLVMGetNextInstruction(other))
+        if (LLVMInstructionGetDebugLoc(other) == place && ir_has_mark(other, LIBRARY_MARK))
+            return true;
+    return false;
+}
+
 struct requests requests_of(LLVMValueRef instruction, const struct arch *arch) {
     struct requests requests = {0};
     struct memory_site site;
-    if (ir_has_mark(instruction, LIBRARY_MARK)) return requests;
+    if (is_in_library(instruction, arch)) return requests;
     if (device_ir_site(instruction, arch->vendor, &site))
         add_plain(&requests, instruction, &site, arch);
     else if (LLVMIsACallInst(instruction) && arch->vendor == VENDOR_AMD)

@@ -105,7 +105,8 @@ static unsigned take_number(struct statement *statement) {
 // From words such as .v4 and .f16x2; 0 if there is no type.
 static unsigned bytes_of(const char *opcode) {
     unsigned count = 1, bits = 0;
-    for (const char *word = opcode; (word = strchr(word, '.')) && *++word;) {
+    for (const char *dot = strchr(opcode, '.'); dot[1]; dot = strchr(dot + 1, '.')) {
+        const char *word = dot + 1;
         const char *digits = word + (starts_with(word, "bf") ? 2 : 1);
         char *end;
         unsigned number = (unsigned)strtoul(digits, &end, 10);
