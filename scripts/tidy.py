@@ -16,6 +16,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(sys.argv[1]).resolve()
 PASSED = BUILD / "tidy-passed"
+# Kernels index with int, and the programs around them are written as users write theirs.
+KERNEL_IDIOMS = (
+    "-bugprone-narrowing-conversions,-bugprone-unchecked-string-to-number-conversion,"
+    "-bugprone-throwing-static-initialization,-bugprone-dynamic-static-initializers"
+)
 
 
 def cached(name: str) -> str:
@@ -33,11 +38,12 @@ def compiled_sources() -> dict[Path, list[str]]:
 
 
 def device_sources() -> dict[Path, list[str]]:
-    cuda = ["-xcuda", "--cuda-device-only", "--offload-arch=sm_90", "-nogpulib", "-std=c++17"]
+    cuda = ["-xcuda", "--cuda-device-only", "--offload-arch=sm_90", "-std=c++17"]
     cuda += [f"--cuda-path={Path(cached('CUDA_INCLUDE_DIR')).parent}", f"-I{ROOT / 'src'}"]
     cuda += ["-isystem", cached("SANITIZER_INCLUDE_DIR")]
     cuda += ["-isystem", cached("CUDA_INCLUDE_DIR") + "/cccl"]
     folders = ("bench", "examples", "src", "tests")
+    cuda += [f"-I{ROOT / 'tests/emulator/runtime/api'}"]  # the language's tests borrow its main
     return {path: cuda for folder in folders for path in (ROOT / folder).rglob("*.cu")}
 
 
@@ -52,8 +58,9 @@ def complaints(path: Path, flags: list[str]) -> str:
     mark = PASSED / hashlib.sha256(expanded + path.read_bytes() + rules).hexdigest()
     if mark.exists():
         return ""
+    checks = [f"--checks={KERNEL_IDIOMS}"] if path.suffix == ".cu" else []
     done = subprocess.run(
-        ["clang-tidy-22", "--quiet", path, "--", *flags], capture_output=True, text=True
+        ["clang-tidy-22", "--quiet", *checks, path, "--", *flags], capture_output=True, text=True
     )
     if done.returncode:
         return done.stdout or done.stderr or f"clang-tidy failed on {path}\n"

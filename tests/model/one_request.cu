@@ -27,8 +27,10 @@ enum Instruction {
     if (Bytes == 4) ONE(".u32", "%0");                                                             \
     if (Bytes == 8) ONE(".v2.u32", "{%0, %1}");                                                    \
     if (Bytes == 16) ONE(".v4.u32", "{%0, %1, %2, %3}")
+// NOLINTBEGIN(bugprone-macro-parentheses): asm takes a bare literal
 #define RUN(text)                                                                                  \
     asm volatile(text : "+r"(v.x), "+r"(v.y), "+r"(v.z), "+r"(v.w) : "r"(at), "l"(far) : "memory")
+// NOLINTEND(bugprone-macro-parentheses)
 #define LOAD_SHARED(type, values) RUN("ld.shared" type " " values ", [%4];")
 #define STORE_SHARED(type, values) RUN("st.shared" type " [%4], " values ";")
 #define LOAD_PRIVATE(type, values) RUN("ld.local" type " " values ", [%5];")
@@ -45,9 +47,9 @@ template <Instruction What, int Bytes> __global__ void request(Lanes lanes, uint
     // All lanes run a matrix instruction. There `Bytes` is the number of lanes that name rows.
     if constexpr (What == LOAD_MATRIX || What == STORE_MATRIX) {
 #define MATRIX(rows, count, values)                                                                \
-    if (Bytes == rows && What == LOAD_MATRIX)                                                      \
+    if (Bytes == (rows) && What == LOAD_MATRIX)                                                    \
         RUN("ldmatrix.sync.aligned.m8n8." count ".shared.b16 " values ", [%4];");                  \
-    if (Bytes == rows && What == STORE_MATRIX)                                                     \
+    if (Bytes == (rows) && What == STORE_MATRIX)                                                   \
     RUN("stmatrix.sync.aligned.m8n8." count ".shared.b16 [%4], " values ";")
         MATRIX(8, "x1", "{%0}");
         MATRIX(16, "x2", "{%0, %1}");

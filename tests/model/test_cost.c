@@ -27,7 +27,7 @@ static const struct {
 // read_chip.py took these from an H200's hardware counters.
 TEST(the_model_equals_the_chips_readings) {
     FILE *file = fopen("chip_readings.csv", "r");
-    assert_non_null(file);
+    if (!file) abort();
     int checked = 0;
     for (char line[1000]; fgets(line, sizeof line, file);) {
         for (size_t at = 0; at < COUNT_OF(instructions); at++) {

@@ -32,7 +32,7 @@ template <class T> T *managed(size_t count) {
 template <class T> bool moves_right(const int *indices, size_t count) {
     T *table = managed<T>(ELEMENTS), *loaded = managed<T>(count);
     T *stored = managed<T>(count / THREADS * ELEMENTS);
-    for (int at = 0; at < ELEMENTS; at++) table[at] = (T)(at * 37 + 1);
+    for (int at = 0; at < ELEMENTS; at++) table[at] = (T)(at * 37LL + 1);
     move<<<count / THREADS / ROUNDS, THREADS>>>(indices, table, loaded, stored);
     bool right = cudaDeviceSynchronize() == cudaSuccess;
     std::vector<T> expected(count / THREADS * ELEMENTS);

@@ -72,8 +72,10 @@ def test_training_gives_a_model_that_the_compiler_can_use(kernhone, trained, pro
 
 def test_a_cluster_that_loses_a_node_gives_the_same_model(kernhone, trained, project):
     script = Path(__file__).with_name("two_nodes.py")
-    apart = ("unshare", "--map-root-user", "--net")
-    apart = apart if run(*apart, "true").returncode == 0 else ()
+    # A head node looks for the clouds' metadata services, so it gets a network of its own.
+    apart = ("unshare", "--net", *(("--map-root-user",) if os.geteuid() else ()))
+    if run(*apart, "true").returncode:
+        pytest.skip("needs a network namespace")
     command = (*apart, PYTHON, script, PROGRAM, *TRAIN, "--output=m.onnx", project)
     environment = kernhone.environment | {"HOME": str(kernhone.folder)}
     said = output(*command, folder=kernhone.folder, env=environment, timeout=900)

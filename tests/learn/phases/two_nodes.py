@@ -1,7 +1,6 @@
 """Runs a training command on a Ray cluster of two local nodes, and kills one at its first report.
 
-Run it with the Python that has Ray, with HOME an empty folder, and if possible in a network
-namespace of its own.
+Run it with the Python that has Ray, with HOME an empty folder, in its own network namespace.
 """
 
 import fcntl
