@@ -37,8 +37,9 @@ bool has_kernel(const Module &module) {
 std::string tool_path() {
     Dl_info place{};
     dladdr(reinterpret_cast<void *>(&tool_path), &place);
-    SmallString<256> path(place.dli_fname ? place.dli_fname : "");
-    sys::fs::real_path(std::string(path), path);
+    StringRef own = place.dli_fname ? place.dli_fname : "";
+    SmallString<256> path;
+    if (sys::fs::real_path(own, path)) path = own;
     sys::path::remove_filename(path);
     sys::path::append(path, "kernhone-probe");
     return std::string(path);
