@@ -40,6 +40,7 @@ def compiled_sources() -> dict[Path, list[str]]:
 def device_sources() -> dict[Path, list[str]]:
     cuda = ["-xcuda", "--cuda-device-only", "--offload-arch=sm_90", "-std=c++17"]
     cuda += [f"--cuda-path={Path(cached('CUDA_INCLUDE_DIR')).parent}", f"-I{ROOT / 'src'}"]
+    cuda += ["-D__ldca=*", "-D_CG_CLUSTER_INTRINSICS_AVAILABLE"]  # what only nvcc declares
     cuda += ["-isystem", cached("SANITIZER_INCLUDE_DIR")]
     cuda += ["-isystem", cached("CUDA_INCLUDE_DIR") + "/cccl"]
     folders = ("bench", "examples", "src", "tests")

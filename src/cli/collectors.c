@@ -36,7 +36,7 @@ static const char *emulator_first(struct arena *arena, const struct target *targ
 }
 
 static bool interposes_hip(const struct target *target, const struct order *order) {
-    return order->probes || (order_counts(order) && target->device != DEVICE_EMULATOR &&
+    return order->probes || (order_suits_probes(order) && target->device != DEVICE_EMULATOR &&
                              gpus_have_driver(VENDOR_AMD));
 }
 

@@ -45,8 +45,6 @@ static bool read_options(struct job *job, struct error *error) {
     job->order.probes = arguments_value(arguments, "--probes");
     if (!replay_read(arguments, &job->replay, error)) return false;
     job->order.replay = job->replay == REPLAY_ALWAYS;
-    if (job->order.probes && !order_counts(&job->order))
-        return FAIL_USAGE(error, "--probes is for memory, heatmap, blocks and addresses");
     if (save && output && strcmp(save, output) == 0)
         return FAIL_USAGE(error, "--save and --output both name %s", save);
     return filters_read(&job->showing.filters, arguments, error) &&

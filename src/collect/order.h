@@ -38,6 +38,11 @@ static inline bool order_counts(const struct order *order) {
     return order->subject <= SUBJECT_ADDRESSES;
 }
 
+// Whether the probes' collector can serve it. On an AMD GPU nothing else can.
+static inline bool order_suits_probes(const struct order *order) {
+    return order_counts(order) || order->subject == SUBJECT_SOURCE;
+}
+
 // NULL when memory runs out.
 char *order_write(struct arena *arena, const struct order *order);
 // `order` then points into `words`. Words that are absent give the order for `memory`.

@@ -116,5 +116,6 @@ int main(int count, char **words) {
         for (auto &row : kernels)
             if (!strcmp(row.name, name) && row.bytes == bytes) row.kernel<<<1, 32>>>(lanes, out);
     }
+    fclose(file);
     return cudaDeviceSynchronize() != cudaSuccess;
 }

@@ -48,6 +48,7 @@ int main(int, char **words) {
     std::vector<int> read;
     FILE *file = fopen(words[1], "r");
     for (int index; file && fscanf(file, "%d", &index) == 1;) read.push_back(index);
+    if (file) fclose(file);
     int *indices = managed<int>(read.size());
     for (size_t at = 0; at < read.size(); at++) indices[at] = read[at];
     return !(moves_right<unsigned char>(indices, read.size()) &&

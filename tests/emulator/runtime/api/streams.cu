@@ -206,7 +206,7 @@ CASE(built_graph) {
     FAILS(cudaGraphInstantiateWithFlags(&never, graph, 0), cudaErrorInvalidValue);
 }
 
-static cudaGraph_t capture_digits(int *number, std::vector<int> digits) {
+static cudaGraph_t capture_digits(int *number, const std::vector<int> &digits) {
     cudaStream_t stream = new_stream();
     cudaGraph_t graph;
     OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
