@@ -40,12 +40,14 @@ def compiled_sources() -> dict[Path, list[str]]:
 def device_sources() -> dict[Path, list[str]]:
     cuda = ["-xcuda", "--cuda-device-only", "--offload-arch=sm_90", "-std=c++17"]
     cuda += [f"--cuda-path={Path(cached('CUDA_INCLUDE_DIR')).parent}", f"-I{ROOT / 'src'}"]
-    cuda += ["-D__ldca=*", "-D_CG_CLUSTER_INTRINSICS_AVAILABLE"]  # what only nvcc declares
+    cuda += ["-D_CG_CLUSTER_INTRINSICS_AVAILABLE"]
     cuda += ["-isystem", cached("SANITIZER_INCLUDE_DIR")]
     cuda += ["-isystem", cached("CUDA_INCLUDE_DIR") + "/cccl"]
     folders = ("bench", "examples", "src", "tests")
     cuda += [f"-I{ROOT / 'tests/emulator/runtime/api'}"]  # the language's tests borrow its main
-    return {path: cuda for folder in folders for path in (ROOT / folder).rglob("*.cu")}
+    jobs = {path: cuda for folder in folders for path in (ROOT / folder).rglob("*.cu")}
+    jobs[ROOT / "src/collect/nvidia/callbacks.cu"] = [*cuda, "-D__ldca=*"]  # only nvcc has it
+    return jobs
 
 
 def complaints(path: Path, flags: list[str]) -> str:

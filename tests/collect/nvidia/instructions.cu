@@ -50,7 +50,7 @@ __global__ void mixed_pointers(int *data, int step) {
         __trap();
 }
 
-__global__ void __cluster_dims__(2) cluster(int *data) {
+__global__ void __cluster_dims__(2) cluster(int *) {
     __shared__ int table[32];
     auto group = cooperative_groups::this_cluster();
     table[threadIdx.x] = blockIdx.x;
