@@ -136,8 +136,8 @@ const struct command command_cc = {
     .name = "cc",
     .summary = "Compile as clang does, but smaller at -Oz and -Os; or as nvcc or hipcc, to emulate",
     .usage = "[-fkernhone=emulator,probes] [compiler options] FILE ...\n"
-             "[-fkernhone=phases] [-fkernhone-budget=N] [-fkernhone-goal=GOAL] [options] FILE ...\n"
-             "[-fkernhone=phases] [-fkernhone-model=POLICY=RUNNER] [options] FILE ...",
+             "[-fkernhone=phases] [-fkernhone-budget=N] [-fkernhone-goal=GOAL] [flags] FILE ...\n"
+             "[-fkernhone=phases] [-fkernhone-model=POLICY=RUNNER] [flags] FILE ...",
     .operands = OPERANDS_RAW,
     .run = run,
 };

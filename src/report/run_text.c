@@ -37,17 +37,20 @@ void run_text_add_kernel_count(struct text *text, const json_t *document) {
 }
 
 void run_text_add_filters(struct text *text, const json_t *document) {
-    static const char *const options[] = {"--filter-x", "--filter-y", "--filter-z", "--scope", NULL};
+    static const char *const options[] = {"--filter-x", "--filter-y", "--filter-z", "--scope",
+                                          NULL};
     for (const char *const *option = options; *option; option++) {
         const char *words = document_get_text(json_object_get(document, "filters"), *option);
         size_t shown = words ? unicode_prefix(words, 60) : 0;
-        if (words) text_format(text, " %s %.*s%s", *option, (int)shown, words, words[shown] ? "..." : "");
+        if (words)
+            text_format(text, " %s %.*s%s", *option, (int)shown, words, words[shown] ? "..." : "");
     }
 }
 
 void run_text_rest(const struct page *page, const char *lead, uint64_t left_out) {
     if (left_out)
-        page_paragraph(page, STYLE_FAINT, lead, "and %s more; --top 0 shows all", GROUPED(left_out));
+        page_paragraph(page, STYLE_FAINT, lead, "and %s more; --top 0 shows all",
+                       GROUPED(left_out));
 }
 
 // False, after a line about the rest, once a list has grown long.
@@ -96,8 +99,8 @@ void run_text_finding(const struct page *page, const json_t *finding, size_t at)
     if (detail) page_paragraph(page, STYLE_PLAIN, "         = ", "%s", detail + 2);
     const json_t *cost = json_object_get(finding, "cost");
     if (json_object_get(finding, "handler"))
-        page_paragraph(page, STYLE_PLAIN, "         = ", "%.12g %s", document_get_real(cost, "value"),
-                       document_get_text(cost, "unit"));
+        page_paragraph(page, STYLE_PLAIN, "         = ", "%.12g %s",
+                       document_get_real(cost, "value"), document_get_text(cost, "unit"));
     const char *advice = document_get_text(finding, "advice");
     if (*advice) page_paragraph(page, STYLE_ADVICE, "         = ", "%s", advice);
 }
@@ -134,7 +137,8 @@ void run_text_closing(const struct page *page, const json_t *document) {
         filters.length)
         fputc('\n', page->file);
     if (filters.length)
-        page_paragraph(page, STYLE_PLAIN, "Note: ", "the counts cover only%s.", text_string(&filters));
+        page_paragraph(page, STYLE_PLAIN, "Note: ", "the counts cover only%s.",
+                       text_string(&filters));
     text_free(&filters);
     DOCUMENT_EACH (reason, document, "partial_reasons") {
         if (!has_room(page, reason_at, document_get_size(document, "partial_reasons"))) break;

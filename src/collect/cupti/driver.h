@@ -10,10 +10,16 @@
 
 #define DRIVER_FUNCTIONS(EACH)                                                                     \
     EACH(cuCtxGetDevice)                                                                           \
-    EACH(cuCtxSynchronize) EACH(cuCtxPushCurrent_v2) EACH(cuCtxPopCurrent_v2)                      \
-        EACH(cuStreamIsCapturing) EACH(cuGraphGetNodes) EACH(cuGraphNodeGetType)                   \
-            EACH(cuGraphKernelNodeGetParams_v2) EACH(cuGraphChildGraphNodeGetGraph)                \
-                EACH(cuFuncGetName) EACH(cuKernelGetName)
+    EACH(cuCtxSynchronize)                                                                         \
+    EACH(cuCtxPushCurrent_v2)                                                                      \
+    EACH(cuCtxPopCurrent_v2)                                                                       \
+    EACH(cuStreamIsCapturing)                                                                      \
+    EACH(cuGraphGetNodes)                                                                          \
+    EACH(cuGraphNodeGetType)                                                                       \
+    EACH(cuGraphKernelNodeGetParams_v2)                                                            \
+    EACH(cuGraphChildGraphNodeGetGraph)                                                            \
+    EACH(cuFuncGetName)                                                                            \
+    EACH(cuKernelGetName)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a name being declared
 #define DRIVER_MEMBER(name) __typeof__(name) *name;

@@ -12,8 +12,8 @@ WARP_FUNCTION bool plan_wants(const launch_plan *plan, uint64_t pc) {
 
 WARP_FUNCTION void add_heat(const launch_plan *plan, uint32_t lanes, uint64_t address,
                             uint32_t access) {
-    uint32_t page =
-        (uint32_t)heat_page_of(plan->allocations, plan->allocation_count, plan->page_shift, address);
+    uint32_t page = (uint32_t)heat_page_of(plan->allocations, plan->allocation_count,
+                                           plan->page_shift, address);
     uint32_t peers = __match_any_sync(lanes, page);
     if (warp_lanes_below(peers)) return;
     if (access != ACCESS_STORE) add(&plan->heat[page].reads, __popc(peers));

@@ -82,8 +82,8 @@ int main(void) {
 #ifdef BARE
 static void call_linux(long call, long first, const char *second, long third) {
 #ifdef __aarch64__
-    __asm__ volatile("mov x8, %0; mov x0, %1; mov x1, %2; mov x2, %3; svc 0" ::"r"(call), "r"(first),
-                     "r"(second), "r"(third)
+    __asm__ volatile("mov x8, %0; mov x0, %1; mov x1, %2; mov x2, %3; svc 0" ::"r"(call),
+                     "r"(first), "r"(second), "r"(third)
                      : "x8", "x0", "x1", "x2", "memory");
 #else
     __asm__ volatile("mov ip, r7; mov r7, %0; mov r0, %1; mov r1, %2; mov r2, %3; svc 0; mov r7, ip"
