@@ -20,7 +20,8 @@ asm(".pushsection " __KERNHONE_SECTION ", \"aR\"\n"
     ".include \"kernhone-device.s\"\n"
     ".popsection");
 
-namespace __KERNHONE_VENDOR(__kernhone_, _link) {
+#define __KERNHONE_LINK __KERNHONE_VENDOR(__kernhone_, _link)
+namespace __KERNHONE_LINK {
 
 // LLVM's llvm::offloading::EntryTy.
 struct entry {
@@ -73,7 +74,7 @@ __attribute__((constructor(101))) inline void register_all() {
 }
 #pragma GCC visibility pop
 
-} // namespace __KERNHONE_VENDOR(__kernhone_,_link)
+} // namespace __KERNHONE_LINK
 
 #undef __KERNHONE_NAME
 #undef __KERNHONE_RUNTIME
