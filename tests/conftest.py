@@ -9,7 +9,7 @@ from harness import Kernhone, gpu_present
 
 # ONNX Runtime's wheel reports its use to its maker unless this is set before it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-# A shell starts background jobs with Ctrl-C ignored, and the programs under test would inherit that.
+# A shell starts background jobs with Ctrl-C ignored, and the tested programs would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ALLOWED_SKIPS = ("needs an NVIDIA GPU", "needs TensorFlow", "needs the shared folder")
