@@ -182,20 +182,6 @@ static json_t *triple(const uint32_t sizes[3]) {
     return json_pack("[III]", (json_int_t)sizes[0], (json_int_t)sizes[1], (json_int_t)sizes[2]);
 }
 
-static json_t *list_of_lines(const char *lines) {
-    json_t *list = json_array();
-    struct text line = {0};
-    while (lines && *lines) {
-        size_t length = strcspn(lines, "\n");
-        text_clear(&line);
-        text_add_bytes(&line, lines, length);
-        document_append(list, document_text(text_string(&line)));
-        lines += length + (lines[length] == '\n');
-    }
-    text_free(&line);
-    return list;
-}
-
 json_t *entry_describe(const struct selection *selection, const struct entry *entry) {
     json_t *item = json_object();
     document_put_text(item, "name", entry->kernel->name);
@@ -207,6 +193,6 @@ json_t *entry_describe(const struct selection *selection, const struct entry *en
     document_put_count(item, "process", entry->process);
     document_put(item, "grid", triple(entry->grid));
     document_put(item, "block", triple(entry->block));
-    document_put(item, "ranges", list_of_lines(entry->ranges));
+    document_put(item, "ranges", document_lines(entry->ranges));
     return item;
 }

@@ -183,3 +183,13 @@ LLVMBasicBlockRef ir_split_block(LLVMBuilderRef builder, LLVMValueRef first) {
     LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(first));
     return tail;
 }
+
+bool ir_is_address_taken(LLVMValueRef function) {
+    for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (!LLVMIsACallInst(user) ||
+            use != LLVMGetOperandUse(user, (unsigned)LLVMGetNumOperands(user) - 1))
+            return true;
+    }
+    return false;
+}

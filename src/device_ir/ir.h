@@ -23,6 +23,7 @@ const char *ir_name(LLVMValueRef value);
 const char *ir_callee_name(LLVMValueRef instruction);
 unsigned ir_address_space(LLVMValueRef pointer);
 bool ir_is_kernel(LLVMValueRef function);
+bool ir_is_address_taken(LLVMValueRef function);
 
 // What a pointer is derived from, through offsets and casts.
 LLVMValueRef ir_pointer_origin(LLVMValueRef pointer);

@@ -46,16 +46,9 @@ static void add_function(struct plan *plan, LLVMValueRef function) {
 }
 
 bool plan_may_reach(LLVMValueRef call, LLVMValueRef function) {
-    if (ir_is_kernel(function) ||
-        LLVMGlobalGetValueType(function) != LLVMGetCalledFunctionType(call))
-        return false;
-    for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
-        LLVMValueRef user = LLVMGetUser(use);
-        if (!LLVMIsACallInst(user) ||
-            use != LLVMGetOperandUse(user, (unsigned)LLVMGetNumOperands(user) - 1))
-            return true;
-    }
-    return false;
+    return !ir_is_kernel(function) &&
+           LLVMGlobalGetValueType(function) == LLVMGetCalledFunctionType(call) &&
+           ir_is_address_taken(function);
 }
 
 static void follow_call(struct plan *plan, LLVMValueRef call) {

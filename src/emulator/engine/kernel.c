@@ -52,16 +52,6 @@ static void visit_constant(struct survey *survey, LLVMValueRef constant) {
     }
 }
 
-static bool is_address_taken(LLVMValueRef function) {
-    for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
-        LLVMValueRef user = LLVMGetUser(use);
-        if (!LLVMIsACallInst(user) ||
-            use != LLVMGetOperandUse(user, (unsigned)LLVMGetNumOperands(user) - 1))
-            return true;
-    }
-    return false;
-}
-
 static void visit_call(struct survey *survey, LLVMValueRef call) {
     LLVMValueRef callee = LLVMGetCalledValue(call);
     if (LLVMIsAFunction(callee)) {
@@ -70,7 +60,7 @@ static void visit_call(struct survey *survey, LLVMValueRef call) {
         survey->calls_through_pointer = true;
         for (LLVMValueRef function = LLVMGetFirstFunction(survey->kernel->module->ir); function;
              function = LLVMGetNextFunction(function))
-            if (!ir_is_kernel(function) && is_address_taken(function))
+            if (!ir_is_kernel(function) && ir_is_address_taken(function))
                 add_function(survey, function);
     }
 }
