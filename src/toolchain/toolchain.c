@@ -97,6 +97,15 @@ static bool check_paths_for_nvcc(const struct build *build, struct error *error)
     return true;
 }
 
+// The nvcc of NVIDIA's wheels looks for its libraries in lib64, though they come in lib.
+static void add_wheel_libraries(struct build *build) {
+    const char *bin = path_folder(build->arena, build->compiler.path);
+    const char *root = bin ? path_folder(build->arena, bin) : NULL;
+    const char *runtime = root ? path_join(build->arena, root, "lib/libcudart_static.a") : NULL;
+    if (runtime && file_exists(runtime))
+        words_add(&build->arguments, arena_format(build->arena, "-L%s/lib", root));
+}
+
 static bool write_arguments(struct build *build, struct error *error) {
     const struct build_request *request = build->request;
     bool is_nvcc = build->compiler.kind == COMPILER_NVCC;
@@ -114,6 +123,7 @@ static bool write_arguments(struct build *build, struct error *error) {
     words_add_list(&build->arguments, request->sources);
     words_append(&build->arguments, &build->cflags);
     if (request->for_cpu) words_add(&build->arguments, "-lm");
+    if (is_nvcc) add_wheel_libraries(build);
     return !build->arguments.failed || FAIL_NO_MEMORY(error);
 }
 

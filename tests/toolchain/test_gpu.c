@@ -33,8 +33,8 @@ TEST(nvcc_builds_with_line_tables_until_a_header_changes) {
     save("my kernel.cu", "#include \"my value.h\"\n__global__ void k(int *p) { *p = VALUE; }\n"
                          "int main() { k<<<1, 1>>>(nullptr); }\n");
     struct build_result first = build("my kernel.cu", NULL, "sm_90");
-    assert_true(ends_with(first.build_line,
-                          "nvcc -O3 -lineinfo -arch=sm_90 '-DN=(1\\,2)' 'my kernel.cu' -lm"));
+    assert_non_null(strstr(first.build_line,
+                           "nvcc -O3 -lineinfo -arch=sm_90 '-DN=(1\\,2)' 'my kernel.cu' -lm"));
     assert_non_null(contents(first.program, ".nv_debug_line_sass"));
     assert_string_equal(build("my kernel.cu", NULL, "sm_90").program, first.program);
     save("my value.h", "#define VALUE 3\n");
