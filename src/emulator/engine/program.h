@@ -136,7 +136,8 @@ enum opcode {
 enum rounding { ROUND_NEAREST, ROUND_TO_ZERO, ROUND_DOWN, ROUND_UP, ROUND_AWAY };
 
 // What the lanes of a warp do together. Each lane waits for those that its `members` names and
-// works with them; a lane that names none works with whichever lanes are active.
+// works with them; a lane that names none works with whichever lanes are active. Lanes that come by
+// different paths meet only if they name the same members and their instructions the same `name`.
 enum collective {
     COLLECTIVE_GATHER,  // the value of the source lane, or 0 if that takes no part
     COLLECTIVE_SCATTER, // the value of the highest lane that names this one
@@ -209,6 +210,7 @@ struct instruction {
         math_function *math;
         service_function *service;
         const char *message;
+        const char *name;
         const void *signature;
     };
 };

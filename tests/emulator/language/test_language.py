@@ -74,6 +74,13 @@ VENDOR_FAULTS = {
             (0, 0, 0),
             (0, 0, 0),
         ),
+        "shuffles_of_two_kinds": (
+            "shfl.sync.bfly with the mask ADDRESS waits for lane 8, which is at shfl.sync.idx",
+            (0, 0, 0),
+            (0, 0, 0),
+        ),
+        "vote_against_warp_barrier": ("lane 8, which is at bar.warp.sync", (0, 0, 0), (0, 0, 0)),
+        "votes_with_two_masks": ("lane 8, which is at vote.sync.ballot", (0, 0, 0), (0, 0, 0)),
     },
 }
 
@@ -133,4 +140,6 @@ def test_a_fault_names_its_cause_and_place(program_for, arch, case):
 def test_a_gpu_computes_so_too(tmp_path):
     save(tmp_path, SOURCES)
     run(tmp_path, "nvcc", "-arch=sm_90", "--extended-lambda", *FLAGS)
-    assert "FAILED" not in run(tmp_path, "./language").stdout
+    result = run(tmp_path, "./language", status=None)
+    unpassed = [line for line in result.stdout.splitlines() if not line.endswith(" passed")]
+    assert result.returncode == 0, "\n".join(unpassed)

@@ -96,7 +96,7 @@ EXPAND(test_space) {
 // Lanes together -----------------------------------------------------------------------------
 
 static operand ballot_of(struct decoder *decoder, operand vote) {
-    return emit_collective(decoder, COLLECTIVE_BALLOT, 0, vote, 0);
+    return emit_collective(decoder, COLLECTIVE_BALLOT, vote, 0);
 }
 
 static operand ones_below_lane(const struct call *call, operand bits) {
@@ -169,16 +169,16 @@ EXPAND(any_or_all) {
 }
 
 static operand gather(const struct call *call, operand value, operand lane) {
-    return emit_collective(call->decoder, COLLECTIVE_GATHER, 0, value, lane);
+    return emit_collective(call->decoder, COLLECTIVE_GATHER, value, lane);
 }
 
 EXPAND(permute) {
-    return emit_collective(call->decoder, (uint32_t)detail, 0, call->sources[1],
+    return emit_collective(call->decoder, (uint32_t)detail, call->sources[1],
                            emit_by(call->decoder, OP_SHIFT_RIGHT, call->sources[0], 2));
 }
 
 EXPAND(read_lane) {
-    operand lane = detail ? emit_collective(call->decoder, COLLECTIVE_REDUCE + COMBINE_MINIMUM, 0,
+    operand lane = detail ? emit_collective(call->decoder, COLLECTIVE_REDUCE + COMBINE_MINIMUM,
                                             lane_of(call), 0)
                           : call->sources[1];
     return gather(call, call->sources[0], lane);

@@ -95,9 +95,13 @@ operand emit_scalar(struct decoder *decoder, scalar_function *function, bool wid
                     const operand sources[4], uint32_t immediate);
 operand emit_service(struct decoder *decoder, service_function *service, const operand *arguments,
                      size_t count);
-// `members` may be 0, for the active lanes.
-operand emit_collective(struct decoder *decoder, uint32_t collective, operand members,
-                        operand value, operand source_lane);
+// Among the active lanes.
+operand emit_collective(struct decoder *decoder, uint32_t collective, operand value,
+                        operand source_lane);
+// Among `members`, or if that is 0 the active lanes. `name` is the PTX instruction with its
+// qualifiers, and must outlive the program.
+operand emit_meeting(struct decoder *decoder, const char *name, uint32_t collective,
+                     operand members, operand value, operand source_lane);
 // `threads` may be 0, for the whole block. With a vote, gives the number of threads that said yes.
 operand emit_barrier(struct decoder *decoder, enum barrier_use use, operand number, operand threads,
                      operand vote);

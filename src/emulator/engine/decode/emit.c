@@ -130,8 +130,8 @@ operand emit_service(struct decoder *decoder, service_function *service, const o
                            .opcode = OP_SERVICE, .service = service, .immediate = (uint32_t)count});
 }
 
-operand emit_collective(struct decoder *decoder, uint32_t collective, operand members,
-                        operand value, operand source_lane) {
+operand emit_meeting(struct decoder *decoder, const char *name, uint32_t collective,
+                     operand members, operand value, operand source_lane) {
     operand zero = literal(decoder, 0, false);
     bool gives_lanes = collective == COLLECTIVE_BALLOT || collective == COLLECTIVE_MATCH;
     return emit_result(
@@ -140,7 +140,13 @@ operand emit_collective(struct decoder *decoder, uint32_t collective, operand me
             .opcode = OP_COLLECTIVE,
             .operands = {0, members ? with_width(decoder, members, false) : zero, value,
                          source_lane ? with_width(decoder, source_lane, false) : zero},
-            .immediate = collective});
+            .immediate = collective,
+            .name = name});
+}
+
+operand emit_collective(struct decoder *decoder, uint32_t collective, operand value,
+                        operand source_lane) {
+    return emit_meeting(decoder, "", collective, 0, value, source_lane);
 }
 
 operand emit_barrier(struct decoder *decoder, enum barrier_use use, operand number, operand threads,

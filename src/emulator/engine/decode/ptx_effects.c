@@ -222,7 +222,7 @@ static operand matrix_element(struct decoder *decoder, const operand *row, opera
                               operand column, bool takes_pair) {
     operand word = 0, which = emit_by(decoder, OP_SHIFT_RIGHT, column, 1);
     for (unsigned part = 0; part < 4; part++) {
-        operand candidate = emit_collective(decoder, COLLECTIVE_GATHER, 0, row[part], lane);
+        operand candidate = emit_collective(decoder, COLLECTIVE_GATHER, row[part], lane);
         word = part ? EMIT(decoder, OP_SELECT, candidate, word,
                            emit_by(decoder, OP_EQUAL, which, part))
                     : candidate;
@@ -243,7 +243,8 @@ TRANSLATE(load_matrices) {
         return;
     }
     operand lane = slot(decoder, AREA_THREAD, SLOT_LANE), row[4];
-    emit_collective(decoder, COLLECTIVE_BALLOT, literal(decoder, UINT32_MAX, false), lane, 0);
+    emit_meeting(decoder, "ldmatrix.sync", COLLECTIVE_BALLOT, literal(decoder, UINT32_MAX, false),
+                 lane, 0);
     struct access_site site = {.access = ACCESS_LOAD,
                                .operation = OPERATION_MATRIX,
                                .bytes = 16,
@@ -310,46 +311,54 @@ static operand members_of(struct statement *statement) {
                : 0;
 }
 
-static operand ballot(struct decoder *decoder, operand members, operand vote) {
-    return emit_collective(decoder, COLLECTIVE_BALLOT, members,
-                           vote ? vote : literal(decoder, 1, false), 0);
+static operand ballot(struct decoder *decoder, const char *name, operand members, operand vote) {
+    return emit_meeting(decoder, name, COLLECTIVE_BALLOT, members,
+                        vote ? vote : literal(decoder, 1, false), 0);
 }
 
 TRANSLATE(shuffle) {
     static const enum opcode opcodes[] = {OP_SHUFFLE_UP_LANE, OP_SHUFFLE_DOWN_LANE,
                                           OP_SHUFFLE_XOR_LANE, OP_SHUFFLE_INDEX_LANE};
+    static const char *const names[] = {"shfl.sync.up", "shfl.sync.down", "shfl.sync.bfly",
+                                        "shfl.sync.idx"};
     struct decoder *decoder = statement->decoder;
     int mode = ptx_take_one(statement, "up down bfly idx");
     statement->malformed |= mode < 0;
     if (mode < 0) return;
     operand source = EMIT(decoder, opcodes[mode], ptx_source(statement, 2, PTX_WORD),
                           ptx_source(statement, 3, PTX_WORD));
-    operand value = emit_collective(decoder, COLLECTIVE_GATHER, members_of(statement),
-                                    ptx_source(statement, 1, PTX_WORD), source);
+    operand value = emit_meeting(decoder, names[mode], COLLECTIVE_GATHER, members_of(statement),
+                                 ptx_source(statement, 1, PTX_WORD), source);
     ptx_result(statement, PTX_WORD, value, emit_by(decoder, OP_LESS, source, SHUFFLE_OUT_OF_RANGE));
 }
 
 TRANSLATE(vote) {
     enum { BALLOT, ANY, ALL, UNIFORM };
+    static const char *const names[] = {"vote.sync.ballot", "vote.sync.any", "vote.sync.all",
+                                        "vote.sync.uni"};
     struct decoder *decoder = statement->decoder;
     int mode = ptx_take_one(statement, "ballot any all uni");
+    statement->malformed |= mode < 0;
+    if (mode < 0) return;
     operand members = members_of(statement), yes = ptx_source(statement, 1, PTX_PREDICATE);
-    operand result = ballot(decoder, members, mode == ALL ? emit_by(decoder, OP_XOR, yes, 1) : yes);
+    operand result =
+        ballot(decoder, names[mode], members, mode == ALL ? emit_by(decoder, OP_XOR, yes, 1) : yes);
     if (mode == UNIFORM)
         result = EMIT(decoder, OP_MINIMUM, result,
-                      ballot(decoder, members, emit_by(decoder, OP_XOR, yes, 1)));
+                      ballot(decoder, names[mode], members, emit_by(decoder, OP_XOR, yes, 1)));
     if (mode > BALLOT) result = emit_by(decoder, mode == ANY ? OP_UNEQUAL : OP_EQUAL, result, 0);
-    statement->malformed |= mode < 0;
     ptx_result(statement, PTX_WORD, result, 0);
 }
 
 TRANSLATE(match) {
     struct decoder *decoder = statement->decoder;
     operand members = members_of(statement), agree = 0;
-    operand alike = emit_collective(decoder, COLLECTIVE_MATCH, members,
-                                    ptx_source(statement, 1, statement->types[0]), 0);
-    if (ptx_take_one(statement, "any all") == 1) {
-        agree = EMIT(decoder, OP_EQUAL, alike, ballot(decoder, members, 0));
+    bool all = ptx_take_one(statement, "any all") == 1;
+    const char *name = all ? "match.all.sync" : "match.any.sync";
+    operand alike = emit_meeting(decoder, name, COLLECTIVE_MATCH, members,
+                                 ptx_source(statement, 1, statement->types[0]), 0);
+    if (all) {
+        agree = EMIT(decoder, OP_EQUAL, alike, ballot(decoder, name, members, 0));
         alike = EMIT(decoder, OP_MULTIPLY, alike, agree);
     }
     ptx_result(statement, PTX_WORD, alike, agree);
@@ -359,20 +368,21 @@ TRANSLATE(reduce) {
     enum combination combination = take_combination(statement, statement->types[0]);
     statement->malformed |= statement->types[0].kind == PTX_FLOAT;
     operand members = members_of(statement), value = ptx_source(statement, 1, PTX_WORD);
-    ptx_result(
-        statement, PTX_WORD,
-        emit_collective(statement->decoder, COLLECTIVE_REDUCE + combination, members, value, 0), 0);
+    ptx_result(statement, PTX_WORD,
+               emit_meeting(statement->decoder, "redux.sync", COLLECTIVE_REDUCE + combination,
+                            members, value, 0),
+               0);
 }
 
 TRANSLATE(active_mask) {
-    ptx_result(statement, PTX_WORD, ballot(statement->decoder, 0, 0), 0);
+    ptx_result(statement, PTX_WORD, ballot(statement->decoder, "activemask", 0, 0), 0);
 }
 
 TRANSLATE(elect) {
     struct decoder *decoder = statement->decoder;
     operand lane = slot(decoder, AREA_THREAD, SLOT_LANE);
-    operand leader = emit_collective(decoder, COLLECTIVE_REDUCE + COMBINE_MINIMUM,
-                                     members_of(statement), lane, 0);
+    operand leader = emit_meeting(decoder, "elect.sync", COLLECTIVE_REDUCE + COMBINE_MINIMUM,
+                                  members_of(statement), lane, 0);
     ptx_result(statement, PTX_WORD, leader, EMIT(decoder, OP_EQUAL, leader, lane));
 }
 
@@ -380,7 +390,7 @@ TRANSLATE(barrier) {
     enum { SYNC, ARRIVE, REDUCE };
     struct decoder *decoder = statement->decoder;
     if (ptx_take(statement, "warp")) {
-        ballot(decoder, members_of(statement), 0);
+        ballot(decoder, "bar.warp.sync", members_of(statement), 0);
         return;
     }
     while (ptx_take(statement, "cta aligned")) {

@@ -213,13 +213,39 @@ enum block_outcome block_run(struct worker *worker, struct block *block) {
 
 // Deadlocks ----------------------------------------------------------------------------------
 
+static unsigned long long members_named(struct warp *warp, const struct path *path, unsigned lane) {
+    warp->areas[AREA_FRAME] = path->frame->registers;
+    return read_lane(warp, path->next->operands[1], lane);
+}
+
+static void report_collective(struct warp *warp, const struct path *path) {
+    unsigned lane = first_lane(path->lanes);
+    unsigned long long members = members_named(warp, path, lane);
+    for (const struct path *other = warp->paths; other < warp->paths + warp->path_count; other++) {
+        if (other->state != PATH_AT_COLLECTIVE) continue;
+        EACH_LANE (member, other->lanes & members) {
+            unsigned long long theirs = members_named(warp, other, (unsigned)member);
+            if (theirs == members && other->next->immediate == path->next->immediate &&
+                strcmp(other->next->name, path->next->name) == 0)
+                continue;
+            warp_fault(warp, path->next, lane, FAULT_DEADLOCK,
+                       "%s with the mask %#010llx waits for lane %u, which is at %s with "
+                       "the mask %#010llx: unless all lanes of a mask do the same operation with "
+                       "the same mask, a GPU's result is undefined",
+                       path->next->name, members, (unsigned)member, other->next->name, theirs);
+            return;
+        }
+    }
+    warp_fault(warp, path->next, lane, FAULT_DEADLOCK,
+               "a warp barrier can never complete: its mask is %#010llx, but not all of those "
+               "lanes come to it",
+               members);
+}
+
 static void report_path(struct block *block, struct warp *warp, const struct path *path) {
     unsigned lane = first_lane(path->lanes);
     if (path->state == PATH_AT_COLLECTIVE) {
-        warp_fault(warp, path->next, lane, FAULT_DEADLOCK,
-                   "a warp barrier can never complete: its mask is %#010llx, but not all of those "
-                   "lanes come to it",
-                   (unsigned long long)read_lane(warp, path->next->operands[1], lane));
+        report_collective(warp, path);
     } else if (path->state == PATH_AT_BARRIER && warp->barrier_number == GRID_BARRIER) {
         warp_fault(warp, path->next - 1, lane, FAULT_DEADLOCK,
                    "a grid barrier can never complete: not all threads of the grid come to it");

@@ -1,5 +1,8 @@
 // Shuffles, votes, matches and reductions. Since Volta, the lanes of one such operation may come to
-// it by different paths, and even to different instructions: each waits for the members it names.
+// it by different paths, and even at different places: each waits until the members that it names
+// have come to an instruction of the same kind, with the same members.
+#include <string.h>
+
 #include "emulator/engine/run/steps.h"
 #include "emulator/engine/run/worker.h"
 
@@ -25,6 +28,13 @@ static void join(struct meeting *meeting, const struct warp *warp,
 static uint64_t complete_lanes(const struct meeting *meeting, uint64_t lanes) {
     EACH_LANE (lane, lanes)
         if (meeting->members[lane] & ~meeting->present) lanes &= ~((uint64_t)1 << lane);
+    return lanes;
+}
+
+static uint64_t agreeing_lanes(const struct meeting *meeting, uint64_t lanes) {
+    EACH_LANE (lane, lanes)
+        EACH_LANE (other, meeting->members[lane])
+            if (meeting->members[other] != meeting->members[lane]) lanes &= ~((uint64_t)1 << lane);
     return lanes;
 }
 
@@ -67,11 +77,12 @@ static void deliver(const struct meeting *meeting, const struct warp *warp,
     }
 }
 
-static bool waits_for(const struct path *path, uint32_t collective) {
-    return path->state == PATH_AT_COLLECTIVE && path->next->immediate == collective;
+static bool waits_for(const struct path *path, const struct instruction *collective) {
+    return path->state == PATH_AT_COLLECTIVE && path->next->immediate == collective->immediate &&
+           strcmp(path->next->name, collective->name) == 0;
 }
 
-static void meet_for(struct warp *warp, uint32_t collective) {
+static void meet_for(struct warp *warp, const struct instruction *collective) {
     struct meeting meeting = {0};
     struct path *end = warp->paths + warp->path_count;
     for (struct path *path = warp->paths; path < end; path++) {
@@ -80,7 +91,8 @@ static void meet_for(struct warp *warp, uint32_t collective) {
         join(&meeting, warp, path->next, path->lanes);
     }
     for (struct path *path = warp->paths; path < end; path++) {
-        uint64_t lanes = waits_for(path, collective) ? complete_lanes(&meeting, path->lanes) : 0;
+        if (!waits_for(path, collective)) continue;
+        uint64_t lanes = agreeing_lanes(&meeting, complete_lanes(&meeting, path->lanes));
         if (!lanes) continue;
         warp->areas[AREA_FRAME] = path->frame->registers;
         deliver(&meeting, warp, path->next, lanes);
@@ -92,8 +104,7 @@ static void meet_for(struct warp *warp, uint32_t collective) {
 
 void warp_meet(struct warp *warp) {
     for (unsigned index = 0; index < warp->path_count; index++)
-        if (warp->paths[index].state == PATH_AT_COLLECTIVE)
-            meet_for(warp, warp->paths[index].next->immediate);
+        if (warp->paths[index].state == PATH_AT_COLLECTIVE) meet_for(warp, warp->paths[index].next);
 }
 
 const struct instruction *step_collective(struct warp *warp,
@@ -106,6 +117,6 @@ const struct instruction *step_collective(struct warp *warp,
         return instruction + 1;
     }
     warp_park(warp, instruction, warp->mask, PATH_AT_COLLECTIVE);
-    meet_for(warp, instruction->immediate);
+    meet_for(warp, instruction);
     return warp_resume(warp);
 }

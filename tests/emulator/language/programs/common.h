@@ -61,17 +61,19 @@ template <class T, class Function> std::vector<T> on_device(Function function) {
 }
 
 template <class Function, class Model>
-void check_threads(Function function, Model model, int line) {
+void check_threads(Function function, Model model, long long error, int line) {
     std::vector<long long> found = on_device<long long>(function);
     for (unsigned thread = 0; thread < THREADS; thread++) {
-        if (found[thread] == (long long)model(thread)) continue;
+        __int128 distance = (__int128)found[thread] - (long long)model(thread);
+        if (distance >= -error && distance <= error) continue;
         printf("thread %u, ", thread);
         return check_equal(found[thread], (long long)model(thread), "the result", line);
     }
 }
 
 // In each, `t` is the thread's number.
-#define GIVES(on_the_device, on_the_host)                                                          \
+#define GIVES_WITHIN(error, on_the_device, on_the_host)                                            \
     check_threads([=] __device__(unsigned t) -> long long { return on_the_device; },               \
-                  [=](unsigned t) { return on_the_host; }, __LINE__)
+                  [=](unsigned t) { return on_the_host; }, error, __LINE__)
+#define GIVES(on_the_device, on_the_host) GIVES_WITHIN(0, (on_the_device), (on_the_host))
 #define AGREES(...) GIVES((__VA_ARGS__), (__VA_ARGS__))

@@ -30,7 +30,15 @@ struct Record {
     bool flag;
 };
 
-static APART BOTH Record changed(Record record, unsigned t) {
+// For a call, nvcc 13.0 writes `packed.number` with one misaligned st.param.b32, and ptxas then
+// keeps only its first byte.
+#ifdef __NVCC__
+#define APART_WITH_PACKED __forceinline__
+#else
+#define APART_WITH_PACKED APART
+#endif
+
+static APART_WITH_PACKED BOTH Record changed(Record record, unsigned t) {
     record.counts[t % 5] += (short)t;
     record.packed.number -= (int)t;
     record.packed.high ^= t;

@@ -94,4 +94,26 @@ FAULT(warp_barrier_against_block_barrier, 1, 32, ) {
     if (threadIdx.x < 8) __syncwarp(); // warp_barrier_against_block_barrier
     __syncthreads();
 }
+
+FAULT(shuffles_of_two_kinds, 1, 32, ) {
+    int lane = threadIdx.x;
+    if (lane < 8)
+        numbers[lane] = __shfl_xor_sync(~0u, lane, 1); // shuffles_of_two_kinds
+    else
+        numbers[lane] = __shfl_sync(~0u, lane, zero);
+}
+
+FAULT(vote_against_warp_barrier, 1, 32, ) {
+    if (threadIdx.x < 8)
+        *numbers = __any_sync(~0u, zero); // vote_against_warp_barrier
+    else
+        __syncwarp();
+}
+
+FAULT(votes_with_two_masks, 1, 32, ) {
+    if (threadIdx.x < 8)
+        atomicOr(numbers, __ballot_sync(0xffff, zero)); // votes_with_two_masks
+    else
+        numbers[1] = __ballot_sync(~0u, 1);
+}
 #endif

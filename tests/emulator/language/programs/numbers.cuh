@@ -49,6 +49,13 @@ static __device__ double split_and_join(double x) {
     return ldexp(mantissa, exponent) + fraction;
 }
 
+// In units of the last place. CUDA allows exp2f two, and a GPU does miss subnormal powers of two.
+#ifdef __KERNHONE_EMULATOR__
+#define EXP2_ERROR 0
+#else
+#define EXP2_ERROR 2
+#endif
+
 CASE(math_library) {
     FUNCTION(sin, -1e9, 1e9, x);
     FUNCTION(tan, -1.5, 1.5, x);
@@ -64,10 +71,12 @@ CASE(math_library) {
     FUNCTION(round, -9, 9, x);
     FUNCTION(log10, 0.5, 2, x);
     FUNCTION(exp2, -20, 120, x);
-    GIVES(exp2f(t - 149.0f) == ldexpf(1, t - 149) && log2f(ldexpf(1, t - 149)) == t - 149.0f, true);
-    GIVES(isnan(logf(-1.0f - t)) && isinf(logf(t / 300)) && isinf(expf(89 + t)) &&
-              !expf(-105.0f - t * t),
-          true);
+    GIVES_WITHIN(EXP2_ERROR, bits_as<int>(exp2f(t - 149.0f)), bits_as<int>(ldexpf(1, t - 149)));
+    GIVES(bits_as<int>(log2f(ldexpf(1, t - 149))), bits_as<int>(t - 149.0f));
+    GIVES(isnan(logf(-1.0f - t)), true);
+    GIVES(bits_as<int>(logf(t / 300)), bits_as<int>(-INFINITY));
+    GIVES(bits_as<int>(expf(89 + t)), bits_as<int>(INFINITY));
+    GIVES(bits_as<int>(expf(-105.0f - t * t)), 0);
     NEAR(double, 4e-15, 1, 99, rsqrt(x), 1 / sqrtl(x));
     NEAR(double, 4e-15, -9, 9, sinpi(x), sinl(M_PIl * x));
     NEAR(double, 4e-15, -5, 5, normcdf(x), erfcl(-x * M_SQRT1_2l) / 2);

@@ -26,11 +26,19 @@ CASE(matches_and_reductions) {
           -(int)(t / 32 * 32 + (t % 32 < 8 ? 7 : 31)));
 }
 
-// The two sides use different instructions, and one comes much later.
+// Each side has its own instruction, and one comes much later.
 static __device__ int swap_across_branches(int t) {
-    if (t % 2) return __shfl_xor_sync(~0u, t * 3, 1) + 1;
+    if (t % 2) return __shfl_sync(~0u, t * 3, t - 1) + 1;
     int value = descend_from(t % 3) * 0 + t;
     return __shfl_sync(~0u, value, t + 1) * 2;
+}
+
+// The lower half waits for the whole warp, while the upper half first meets on its own.
+static __device__ int meet_in_two_steps(int t) {
+    if (t % 32 < 16) return __shfl_xor_sync(~0u, t, 16) + 1;
+    int value = t % 2 ? __shfl_xor_sync(0xffff0000, t * 3, 1) * 5
+                      : __shfl_xor_sync(0xffff0000, descend_from(t % 3) * 0 + t, 1) * 7;
+    return __shfl_xor_sync(~0u, value, 16) * 2;
 }
 
 static __device__ int pass_through_shared(int t) {
@@ -46,6 +54,8 @@ static __device__ int pass_through_shared(int t) {
 
 CASE(lanes_meet_across_branches) {
     GIVES(swap_across_branches(t), t % 2 ? t : (t + 1) * 6);
+    GIVES(meet_in_two_steps(t),
+          t % 32 >= 16 ? (t - 16) * 2 : 1 + (t % 2 ? (t + 15) * 5 : (t + 17) * 21));
     GIVES(pass_through_shared(t), t % 32 < 16 ? t + 16 : 0);
 }
 
