@@ -1,21 +1,23 @@
 """Times the zoo's kernels on an NVIDIA GPU: alone, with probes, with a block filter, and logged.
 
-Usage: probe_overhead.py [--size 24] [--log-size 24] [--log-kernels REGEX] [--build-only] [PROGRAM]
+Usage: probe_overhead.py [--size 24] [--no-log] [--build-only] [PROGRAM]
 
 PROGRAM is the zoo with probes and timed_launches.cpp. It is built first unless it exists, so it can
 be built where there is a clang and run where there is a GPU.
 """
 
 import argparse
+import itertools
 import json
 import os
-import re
+import signal
 import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+KERNELS, LAUNCHES = 17, 20
 
 
 def build(program: Path) -> None:
@@ -25,25 +27,45 @@ def build(program: Path) -> None:
 
 
 def times(program: Path, size: int, *command: str, repeats: int = 7) -> dict[str, float]:
-    """Microseconds for each launch."""
+    """Microseconds for each launch. A log is not worth waiting for, so its run is cut short."""
     with tempfile.TemporaryDirectory() as cache:
-        report = Path(cache, "report.json") if "memory" in command else Path(os.devnull)
+        report = Path(cache, "report.json")
         prefix = (
             ["kernhone", *command, "--probes", "--output", str(report), "--"] if command else []
         )
-        environment = {**os.environ, "REPEATS": str(repeats), "XDG_CACHE_HOME": cache}
-        done = subprocess.run(
-            [*prefix, program, str(size)], env=environment, capture_output=True, text=True
-        )
-        if "memory" in command and not done.returncode:
+        with subprocess.Popen(
+            [*prefix, "stdbuf", "-oL", program, str(size)],
+            env={**os.environ, "REPEATS": str(repeats), "XDG_CACHE_HOME": cache},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        ) as process:
+            assert process.stdout
+            lines = list(itertools.islice(process.stdout, 2 * LAUNCHES))
+            if "addresses" in command:
+                os.killpg(process.pid, signal.SIGKILL)
+            lines += process.stdout
+        if "memory" in command and not process.returncode:
             counted = [kernel["requests"] for kernel in json.loads(report.read_text())["kernels"]]
-            if len(counted) != 17 or not all(counted):
+            if len(counted) != KERNELS or not all(counted):
                 raise SystemExit(f"{' '.join(prefix)} did not count every kernel")
-    names = [f"{at:2} {line.split()[0]}" for at, line in enumerate(done.stdout.splitlines())]
-    lines = [line for line in done.stderr.splitlines() if line.startswith("microseconds")]
-    if done.returncode or len(names) != 20 or len(lines) != 20:
-        raise SystemExit(f"{' '.join(prefix)} failed:\n{done.stderr[-2000:]}")
-    return {name: float(line.split()[1]) for name, line in zip(names, lines, strict=True)}
+    timed = [float(line.split()[1]) for line in lines if line.startswith("microseconds")]
+    names = [line.split()[0] for line in lines if not line.startswith("microseconds")]
+    if process.returncode > 0 or len(names) != LAUNCHES or len(timed) != LAUNCHES:
+        raise SystemExit(f"{' '.join(prefix)} failed:\n{''.join(lines)[-2000:]}")
+    return {f"{at:2} {name}": timed[at] for at, name in enumerate(names)}
+
+
+def logged_times(program: Path, size: int) -> dict[str, float]:
+    """Each matrix product would log 40 million requests. It stops at a tenth of that, and then
+    runs unlogged, so its time is less than a whole log's."""
+    whole = ["--kernel", "^(?!matmul)", "--max-requests", str(10**10)]
+    logged = times(program, size, "addresses", *whole, repeats=1)
+    for name in (name for name in logged if "matmul" in name):
+        part = ["--kernel", name.split()[1], "--launches", "1", "--max-requests", str(4 * 10**6)]
+        logged[name] = times(program, size, "addresses", *part, repeats=1)[name]
+    return logged
 
 
 def show(title: str, slow: dict[str, float], fast: dict[str, float]) -> None:
@@ -57,8 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("program", nargs="?", type=Path, default=Path("timed-zoo"))
     parser.add_argument("--size", type=int, default=24)
-    parser.add_argument("--log-size", type=int, default=24, help="0 leaves `addresses` out")
-    parser.add_argument("--log-kernels", default=".", help="each matmul logs 40 million requests")
+    parser.add_argument("--no-log", action="store_true", help="leave `addresses` out")
     parser.add_argument("--build-only", action="store_true")
     options = parser.parse_args()
     program = options.program.resolve()
@@ -70,12 +91,8 @@ def main() -> None:
     show("probes against the kernel alone", counted, alone)
     one_block = times(program, options.size, "memory", "--filter-x", "0")
     show("probes against --filter-x 0", counted, one_block)
-    if options.log_size:
-        choice = ["--max-requests", str(10**10), "--kernel", options.log_kernels]
-        logged = times(program, options.log_size, "addresses", *choice, repeats=1)
-        counted = times(program, options.log_size, "memory")
-        chosen = [name for name in counted if re.search(options.log_kernels, name.split()[1])]
-        show("addresses against probes", logged, {name: counted[name] for name in chosen})
+    if not options.no_log:
+        show("addresses against probes", logged_times(program, options.size), counted)
 
 
 if __name__ == "__main__":

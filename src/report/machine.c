@@ -1,5 +1,6 @@
 // The text of `devices` and `doctor`.
 #include <inttypes.h>
+#include <string.h>
 
 #include "report/views.h"
 
@@ -29,10 +30,15 @@ static void write_devices(const struct page *page, const json_t *document) {
 static void write_doctor(const struct page *page, const json_t *document) {
     page_paragraph(page, STYLE_STRONG, "", "What Kernhone %s can do here\n",
                    document_get_text(document, "version"));
+    int width = 0;
+    DOCUMENT_EACH (check, document, "checks") {
+        int length = (int)strlen(document_get_text(check, "purpose"));
+        if (length > width) width = length;
+    }
     DOCUMENT_EACH (check, document, "checks") {
         bool works = document_get_flag(check, "works");
         char lead[64];
-        snprintf(lead, sizeof lead, "  %-5s%-26s", works ? "yes" : "no",
+        snprintf(lead, sizeof lead, "  %-5s%-*s", works ? "yes" : "no", width + 2,
                  document_get_text(check, "purpose"));
         page_paragraph(page, works ? STYLE_GOOD : STYLE_ADVICE, lead, "%s",
                        document_get_text(check, "detail"));
