@@ -21,13 +21,13 @@ Verdict  It passes if it exits with 0, prints PASS and never FAIL, and the emula
 import argparse
 import json
 import math
+import os
 import re
 import resource
 import shlex
 import signal
 import subprocess
 import sys
-import time
 from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -69,7 +69,7 @@ class Outcome:
     name: str
     verdict: str  # passed, failed, not built, too large
     command: list[str]
-    seconds: float
+    seconds: float  # of processor time
     detail: str
 
 
@@ -146,13 +146,19 @@ def first_complaint(output: str) -> str:
     return next(complaints, lines[-1]).strip()[:300]
 
 
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def run(program: Program, command: list[str], cpu_seconds: int) -> Outcome:
     """Run one command. Processor time is what is bounded, so a busy machine changes nothing."""
     name = program.folder.name
-    started = time.monotonic()
+    started = children_seconds()
     result = subprocess.run(
         command,
         cwd=program.folder,
+        env={**os.environ, "OMP_WAIT_POLICY": "passive"},  # or waiting would count as work
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -161,7 +167,7 @@ def run(program: Program, command: list[str], cpu_seconds: int) -> Outcome:
         check=False,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds)),
     )
-    seconds = round(time.monotonic() - started, 2)
+    seconds = round(children_seconds() - started, 2)
     complained = "FAIL" in result.stdout or "kernhone:" in result.stdout
     if result.returncode == 0 and "PASS" in result.stdout and not complained:
         return Outcome(name, "passed", command, seconds, "")
@@ -175,7 +181,7 @@ def judge(program: Program, kernhone: Path, cpu_seconds: int, given: str | None)
     """Build and run the program. None if it turns out to have been built without its checks."""
     compiler = f"{shlex.quote(str(kernhone))} cc -fkernhone=emulator"
     variables = [f"{variable}={compiler}" for variable in ("CC", "NVCC", "HIPCC")]
-    built = make(program.folder, "--silent", "ARCH=sm_90", *variables)
+    built = make(program.folder, "--silent", "--always-make", "ARCH=sm_90", *variables)
     if built.returncode != 0:
         return Outcome(program.folder.name, "not built", [], 0, first_complaint(built.stdout))
     commands = dict.fromkeys(tuple(shrink(program, *step)) for step in SIZE_STEPS)

@@ -12,7 +12,7 @@ static bool is_bitcode(const struct text *bytes) {
 
 static const char *find_ptxas(struct arena *arena, struct error *error) {
     struct kit kit;
-    if (!tools_find_kit(arena, VENDOR_NVIDIA, true, &kit, error)) return NULL;
+    if (!tools_find_kit(arena, VENDOR_NVIDIA, KIT_FOR_EMULATOR, &kit, error)) return NULL;
     const char *own = path_join(arena, kit.root, "bin/ptxas");
     const char *found = own ? path_find_program(arena, own) : NULL;
     if (!found) found = path_find_program(arena, "ptxas");
@@ -80,7 +80,7 @@ static bool add_rocm_libraries(word_list *words, struct arena *arena, const char
     };
     struct kit kit;
     struct error ignored;
-    if (!tools_find_kit(arena, VENDOR_AMD, false, &kit, &ignored)) return true;
+    if (!tools_find_kit(arena, VENDOR_AMD, KIT_FOR_GPU, &kit, &ignored)) return true;
     for (size_t at = 0; at < COUNT_OF(names); at++) {
         const char *path =
             names[at] ? arena_format(arena, "%s/amdgcn/bitcode/%s.bc", kit.root, names[at]) : NULL;

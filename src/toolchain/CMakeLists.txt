@@ -5,6 +5,13 @@ target_link_libraries(kernhone_toolchain PUBLIC kernhone_model kernhone_base)
 # What Kernhone was built with is the last resort when the user has no compiler or headers.
 find_path(HIP_INCLUDE_DIR hip/hip_runtime_api.h
     HINTS $ENV{ROCM_PATH} $ENV{HIP_PATH} /opt/rocm PATH_SUFFIXES include)
+# Newer headers than the system's, from scripts/setup. They have no library, so are not for a GPU.
+set(unpacked_hip ${PROJECT_SOURCE_DIR}/.venv/hip)
+if(EXISTS ${unpacked_hip}/include/hip/hip_runtime_api.h
+        AND (NOT HIP_INCLUDE_DIR OR HIP_INCLUDE_DIR STREQUAL /usr/include)
+        AND NOT "$ENV{ROCM_PATH}" STREQUAL /usr)
+    set(HIP_INCLUDE_DIR ${unpacked_hip}/include CACHE PATH "HIP's headers" FORCE)
+endif()
 foreach(kit CUDA HIP)
     if(${kit}_INCLUDE_DIR)
         get_filename_component(${kit}_root ${${kit}_INCLUDE_DIR} DIRECTORY)
@@ -16,7 +23,8 @@ set_property(SOURCE tools.c PROPERTY COMPILE_DEFINITIONS
     BUILT_WITH_LLVM="${LLVM_TOOLS_BINARY_DIR}"
     BUILT_WITH_CUDA="${CUDA_root}"
     BUILT_WITH_WHEELS="${wheels_root}"
-    BUILT_WITH_HIP="${HIP_root}")
+    BUILT_WITH_HIP="${HIP_root}"
+    UNPACKED_HIP="${unpacked_hip}")
 
 foreach(header cuda_prelude.h cuda_shield.h relocatable.h hip5/hip/hip_cooperative_groups.h
         hip5/hip/hip_fp16.h hip5/hip/amd_detail/device_library_decls.h)

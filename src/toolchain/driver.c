@@ -88,6 +88,9 @@ static void add_cuda_flags(const struct driver *driver, struct words *command) {
               // nvcc lets these pass, so programs have them.
               "-Wno-c++11-narrowing", "-Wno-reserved-user-defined-literal", "-Wno-register");
     if (driver->job->for_emulator || driver->plain) words_add(command, "--no-cuda-version-check");
+    // clang knows this chip, but not the toolkit that brought it, and crashes with an older PTX.
+    if (starts_with(driver->invocation->arch_name, "sm_110"))
+        words_add(command, "--cuda-feature=+ptx90");
 }
 
 static void add_hip_flags(const struct driver *driver, struct words *command) {
@@ -167,8 +170,8 @@ static struct words start_compile(const struct driver *driver, const struct inpu
 
 static struct words device_flags(const struct driver *driver) {
     struct words flags = {.arena = driver->arena};
-    // nvcc's -O is for host code alone.
-    if (driver->invocation->vendor == VENDOR_NVIDIA) words_add(&flags, "-O3");
+    // nvcc's -O is for host code alone, and it keeps an endless loop, which clang would drop.
+    if (driver->invocation->vendor == VENDOR_NVIDIA) WORDS_ADD(&flags, "-O3", "-fno-finite-loops");
     words_append(&flags, &driver->invocation->device_flags);
     return flags;
 }
@@ -372,8 +375,10 @@ static bool ask_clang(struct driver *driver) {
 static bool find_kit(struct driver *driver) {
     const struct invocation *invocation = driver->invocation;
     bool needed = !driver->job->for_emulator || compiles_device_code(driver);
-    if (tools_find_kit(driver->arena, invocation->vendor, driver->job->for_emulator, &driver->kit,
-                       driver->error))
+    enum kit_use use = driver->plain               ? KIT_FOR_IR
+                       : driver->job->for_emulator ? KIT_FOR_EMULATOR
+                                                   : KIT_FOR_GPU;
+    if (tools_find_kit(driver->arena, invocation->vendor, use, &driver->kit, driver->error))
         return true;
     driver->kit.root = NULL;
     return !needed;

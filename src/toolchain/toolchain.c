@@ -164,8 +164,9 @@ static bool hash_recipe(const struct build *build, const char *line, uint64_t *r
                                             "HIP_PLATFORM",
                                             "HIPCC_LINK_FLAGS_APPEND"};
     struct kit kit = {0};
+    enum kit_use use = build->request->for_emulator ? KIT_FOR_EMULATOR : KIT_FOR_GPU;
     if (build->compiler.kind == COMPILER_CLANG &&
-        !tools_find_kit(build->arena, build->vendor, build->request->for_emulator, &kit, error))
+        !tools_find_kit(build->arena, build->vendor, use, &kit, error))
         return false;
     const char *library = install_library_path(build->arena, "", error);
     if (!library) return false;
@@ -371,7 +372,7 @@ bool toolchain_check(enum vendor vendor, bool for_emulator, struct text *found,
     struct compiler compiler;
     struct kit kit;
     bool works = tools_find_compiler(&arena, NULL, vendor, for_emulator, &compiler, error) &&
-                 (!for_emulator || tools_find_kit(&arena, vendor, true, &kit, error));
+                 (!for_emulator || tools_find_kit(&arena, vendor, KIT_FOR_EMULATOR, &kit, error));
     if (works) text_add(found, compiler.path);
     if (works && for_emulator)
         text_format(found, ", with %s %d.%d from %s", tools_language_name(vendor), kit.major,

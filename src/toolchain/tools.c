@@ -54,7 +54,8 @@ static const struct vendor_tools {
             .major_macro = "HIP_VERSION_MAJOR",
             .minor_macro = "HIP_VERSION_MINOR",
             .emulator_runtime = "emulator/libamdhip64.so",
-            .headers_cure = "Set ROCM_PATH to a ROCm installation, or install libamdhip64-dev",
+            .headers_cure = "Set ROCM_PATH to a ROCm installation, or run `make build` in "
+                            "Kernhone's checkout, which installs them",
             .compiler_cure = "Install ROCm and set ROCM_PATH",
         },
 };
@@ -158,9 +159,10 @@ static bool emulator_implements(struct arena *arena, const char *runtime, const 
     return versioned && file_exists(versioned);
 }
 
-bool tools_find_kit(struct arena *arena, enum vendor vendor, bool for_emulator, struct kit *kit,
+bool tools_find_kit(struct arena *arena, enum vendor vendor, enum kit_use use, struct kit *kit,
                     struct error *error) {
     const struct vendor_tools *tools = &vendors[vendor];
+    bool for_emulator = use == KIT_FOR_EMULATOR;
     const char *runtime = install_library_path(arena, tools->emulator_runtime, error);
     if (!runtime) return false;
     if (for_emulator && !file_exists(runtime))
@@ -173,6 +175,7 @@ bool tools_find_kit(struct arena *arena, enum vendor vendor, bool for_emulator, 
     struct kit other = {0};
     ARRAY_EACH (root, &roots) {
         if (!examine_kit(arena, tools, *root, kit)) continue;
+        if (use == KIT_FOR_GPU && strcmp(*root, UNPACKED_HIP) == 0) continue;
         if (!for_emulator || emulator_implements(arena, runtime, kit)) return true;
         if (!other.root) other = *kit;
     }

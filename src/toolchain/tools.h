@@ -15,9 +15,14 @@ struct kit {
     int major, minor;
 };
 
-// The user's kit, else the one that Kernhone was built with. For the emulator, only a kit whose
-// major version the emulator's runtime implements will do.
-bool tools_find_kit(struct arena *arena, enum vendor vendor, bool for_emulator, struct kit *kit,
+enum kit_use {
+    KIT_FOR_GPU,      // not the headers that scripts/setup unpacks: no library matches them
+    KIT_FOR_EMULATOR, // only a major version that the emulator's runtime implements
+    KIT_FOR_IR,       // any
+};
+
+// The user's kit, else the one that Kernhone was built with.
+bool tools_find_kit(struct arena *arena, enum vendor vendor, enum kit_use use, struct kit *kit,
                     struct error *error);
 
 enum compiler_kind { COMPILER_CLANG, COMPILER_NVCC, COMPILER_HIPCC, COMPILER_HOST };

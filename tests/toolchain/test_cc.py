@@ -1,5 +1,6 @@
 """`kernhone cc`, as clang and in the place of nvcc and hipcc."""
 
+import re
 import shlex
 import shutil
 
@@ -154,13 +155,29 @@ def test_a_program_linked_against_the_vendors_runtime(tmp_path):
     save(tmp_path, {"a.hip": source})
     run(tmp_path, *CC, "-c", "a.hip")
     run(tmp_path, "g++", "a.o", "-lamdhip64")
-    emulator = str(PREFIX / "lib/kernhone/emulator")
-    assert run(tmp_path, "./a.out", status=42, LD_LIBRARY_PATH=emulator).stderr == ""
+    # The system's library may be of another release. It is the symbols' versions that matter here.
+    name = re.search(r"libamdhip64\.so\.\d+", run(tmp_path, "ldd", "a.out").stdout)[0]
+    (tmp_path / name).symlink_to(PREFIX / "lib/kernhone/emulator/libamdhip64.so")
+    assert run(tmp_path, "./a.out", status=42, LD_LIBRARY_PATH=".").stderr == ""
 
 
 def test_hip_needs_only_a_folder_of_headers(tmp_path):
     kernel = "__global__ void kernel(float *it) { *it = fmaxf(*it, 1); }\n"
     save(tmp_path, {"a.hip": f"#include <hip/hip_runtime.h>\n{kernel}"})
-    shutil.copytree("/usr/include/hip", tmp_path / "rocm/include/hip")
+    listed = run(tmp_path, *CC, "-M", "a.hip").stdout
+    shutil.copytree(
+        re.search(r"(\S+/hip)/hip_runtime\.h", listed)[1], tmp_path / "rocm/include/hip"
+    )
     run(tmp_path, *CC, "-MD", "-c", "a.hip", ROCM_PATH="rocm")
     assert f"{tmp_path}/rocm/include/hip/hip_runtime.h" in (tmp_path / "a.d").read_text()
+
+
+def test_chips_that_are_newer_than_some_headers_can_be_built_for(kernhone, tmp_path):
+    chips = set(re.findall(r"\b(?:sm_1\d\d|gfx95\d|gfx12\d\d)\b", kernhone("devices").stdout))
+    assert chips >= {"sm_110", "sm_120", "gfx950", "gfx1201"}
+    kernel = "__global__ void kernel(int *it) { *it = warpSize; }\n"
+    save(tmp_path, {"a.cu": kernel, "a.hip": f"#include <hip/hip_runtime.h>\n{kernel}"})
+    for chip in sorted(chips):
+        source = "a.cu" if chip.startswith("sm_") else "a.hip"
+        run(tmp_path, *CC, f"--offload-arch={chip}", "--genco", source, "-o", chip)
+        assert chip.encode() in (tmp_path / chip).read_bytes()

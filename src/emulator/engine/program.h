@@ -172,9 +172,11 @@ enum combination {
 };
 
 // A barrier in memory has its phase in the top bit. Below that are how many arrivals each phase
-// takes, in units of ARRIVAL_DROPS, and how many this one still needs. An arrival subtracts from
-// both.
-#define ARRIVAL_DROPS ((uint64_t)1 << 32)
+// takes, in units of ARRIVAL_DROPS; how many bytes of bulk copies this one still expects, in units
+// of ARRIVAL_BYTES; and how many arrivals it still needs. An arrival subtracts from any of them.
+// Bytes may come before they are expected: that borrows from the field above, until they are.
+#define ARRIVAL_DROPS ((uint64_t)1 << 42)
+#define ARRIVAL_BYTES ((uint64_t)1 << 20)
 
 enum float_format { FORMAT_F16, FORMAT_BF16, FORMAT_F32, FORMAT_F64 };
 

@@ -64,6 +64,13 @@ function(add_runtime name)
         LINKER:--version-script,${generated}/versions.ld ${generated}/aliases.ld)
     target_link_libraries(${name} PRIVATE kernhone_runtime ${CMAKE_DL_LIBS})
     set_target_properties(${name} PROPERTIES SOVERSION ${IT_MAJOR})
+    # One that an earlier build left for another release would be taken for a current one.
+    get_target_property(folder ${name} LIBRARY_OUTPUT_DIRECTORY)
+    file(GLOB earlier ${folder}/lib${name}.so.*)
+    list(FILTER earlier EXCLUDE REGEX "\\.${IT_MAJOR}$")
+    if(earlier)
+        file(REMOVE ${earlier})
+    endif()
 endfunction()
 
 file(STRINGS ${CUDA_INCLUDE_DIR}/cuda_runtime_api.h cuda_major REGEX "^#define CUDART_VERSION ")

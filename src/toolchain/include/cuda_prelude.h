@@ -21,6 +21,47 @@ __host__ inline _T max(_A __a, _B __b) {
     return _T(__b) > _T(__a) || __a != __a ? _T(__b) : _T(__a);
 }
 
+// The accesses with cache hints that clang lacks. With no debug information of their own, they are
+// counted on the line that calls them.
+#define __KERNHONE_ACCESS                                                                          \
+    template <class _T> __device__ inline __attribute__((always_inline, nodebug))
+
+template <class _T> struct __kernhone_same {
+    typedef _T type;
+};
+
+// PTX defines these three as a plain load, a streaming one and a plain store.
+__KERNHONE_ACCESS _T __ldca(const _T *__at) {
+    return *__at;
+}
+__KERNHONE_ACCESS _T __ldlu(const _T *__at) {
+    return __ldcs(__at);
+}
+__KERNHONE_ACCESS void __stwb(_T *__at, typename __kernhone_same<_T>::type __value) {
+    *__at = __value;
+}
+
+// clang-format off
+#define __KERNHONE_STORE(name, st) \
+    __KERNHONE_ACCESS void name(_T *__at, typename __kernhone_same<_T>::type __value) { \
+        static_assert(sizeof(_T) <= 16 && sizeof(_T) == alignof(_T), "no store fits this type"); \
+        unsigned __w[4] = {}; \
+        __builtin_memcpy(__w, &__value, sizeof __value); \
+        if (sizeof(_T) == 1) asm volatile(st ".b8 [%0], %1;" ::"l"(__at), "r"(__w[0]) : "memory"); \
+        if (sizeof(_T) == 2) asm volatile(st ".b16 [%0], %1;" ::"l"(__at), "r"(__w[0]) : "memory"); \
+        if (sizeof(_T) == 4) asm volatile(st ".b32 [%0], %1;" ::"l"(__at), "r"(__w[0]) : "memory"); \
+        if (sizeof(_T) == 8) \
+            asm volatile(st ".v2.b32 [%0], {%1, %2};" ::"l"(__at), "r"(__w[0]), "r"(__w[1]) : "memory"); \
+        if (sizeof(_T) == 16) \
+            asm volatile(st ".v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__at), "r"(__w[0]), "r"(__w[1]), \
+                         "r"(__w[2]), "r"(__w[3]) : "memory"); \
+    }
+__KERNHONE_STORE(__stcg, "st.global.cg")
+__KERNHONE_STORE(__stcs, "st.global.cs")
+// clang-format on
+#undef __KERNHONE_STORE
+#undef __KERNHONE_ACCESS
+
 #if CUDA_VERSION >= 12080
 // nvcc's atomic built-ins are GCC's with a scope after the order. The widest scope serves for all.
 enum {

@@ -243,3 +243,11 @@ def test_cuda_odds_and_ends(tmp_path):
     """
     program = build(tmp_path, source, "--default-stream", "per-thread")
     assert run(tmp_path, program).stdout == "0 30 1 1.5\n"
+
+
+def test_an_endless_loop_is_kept_and_stops_at_the_timeout(kernhone, tmp_path):
+    source = """
+        __global__ void count(int *it, int limit) { for (int at = 0; at < limit;) ++*it; }
+        int main() { int *it; cudaMalloc(&it, 4); count<<<1, 1>>>(it, 9); cudaDeviceSynchronize(); }
+    """
+    kernhone("memory", "--timeout", 0.5, "--", build(tmp_path, source), status=124)

@@ -187,9 +187,60 @@ static operand update_barrier(struct statement *statement, struct address addres
     return emit_atomic(statement->decoder, address, site, change, 0, false);
 }
 
+// A bulk copy goes past the load and store units, so it makes no requests.
+static void copy_pieces(struct decoder *decoder, struct address to, struct address from,
+                        operand bytes) {
+    enum { PIECE = 16 };
+    label whole = emit_guard(decoder, emit_by(decoder, OP_AND, bytes, PIECE - 1));
+    emit_fault(decoder, FAULT_MISALIGNED_ADDRESS,
+               "the size of a bulk copy must be a multiple of 16 bytes");
+    place_label(decoder, whole);
+
+    operand done = EMIT(decoder, OP_MOVE, literal(decoder, 0, false)), parts[PIECE / 4];
+    label again = new_label(decoder);
+    place_label(decoder, again);
+    label finished = emit_guard(decoder, EMIT(decoder, OP_LESS, done, bytes));
+    from.base = EMIT(decoder, OP_ADD, from.base, done);
+    to.base = EMIT(decoder, OP_ADD, to.base, done);
+    struct access_site site = {.access = ACCESS_LOAD, .bytes = PIECE, .part_bytes = 4};
+    emit_access(decoder, from, site, parts);
+    site.access = ACCESS_STORE;
+    emit_access(decoder, to, site, parts);
+    emit_move(decoder, done, emit_by(decoder, OP_ADD, done, PIECE));
+    emit_jump(decoder, again);
+    place_label(decoder, finished);
+}
+
+static void copy_in_bulk(struct statement *statement) {
+    struct decoder *decoder = statement->decoder;
+    if (ptx_take(statement, "commit_group wait_group prefetch")) {
+        statement->word_count = 0;
+        return;
+    }
+    // One side is global and one shared. How the copy is awaited tells which is which.
+    bool tells_barrier = ptx_take(statement, "mbarrier::complete_tx::bytes");
+    if (!ptx_take(statement, "global") || take_space(statement) != ADDRESS_SHARED ||
+        ptx_take(statement, "tensor") || !(tells_barrier || ptx_take(statement, "bulk_group"))) {
+        ptx_refuse(statement);
+        return;
+    }
+    take_hints(statement);
+    struct address to = address_at(statement, 0, tells_barrier ? ADDRESS_SHARED : ADDRESS_GLOBAL);
+    struct address from = address_at(statement, 1, tells_barrier ? ADDRESS_GLOBAL : ADDRESS_SHARED);
+    copy_pieces(decoder, to, from, ptx_source(statement, 2, PTX_WORD));
+    if (tells_barrier)
+        update_barrier(
+            statement, address_at(statement, 3, ADDRESS_SHARED),
+            emit_by(decoder, OP_MULTIPLY, ptx_source(statement, 2, PTX_LONG), ARRIVAL_BYTES));
+}
+
 TRANSLATE(copy_asynchronously) {
     struct decoder *decoder = statement->decoder;
     statement->malformed |= !ptx_take(statement, "async");
+    if (ptx_take(statement, "bulk")) {
+        copy_in_bulk(statement);
+        return;
+    }
     if (ptx_take(statement, "commit_group wait_group wait_all")) return;
     if (ptx_take(statement, "mbarrier") && ptx_take(statement, "arrive")) {
         struct address address = address_at(statement, 0, take_space(statement));
@@ -272,10 +323,13 @@ TRANSLATE(load_matrices) {
 
 // A barrier in memory is laid out as COMBINE_ARRIVE says, and an arrival's token is its old value.
 TRANSLATE(memory_barrier) {
-    enum { INITIALISE, INVALIDATE, ARRIVE, ARRIVE_AND_DROP, TEST, TRY };
+    enum { INITIALISE, INVALIDATE, EXPECT, COMPLETE, ARRIVE, ARRIVE_AND_DROP, TEST, TRY };
     struct decoder *decoder = statement->decoder;
-    int what = ptx_take_one(statement, "init inval arrive arrive_drop test_wait try_wait");
-    struct address address = address_at(statement, what > INVALIDATE, take_space(statement));
+    bool expects = ptx_take(statement, "expect_tx");
+    int what = ptx_take_one(
+        statement, "init inval expect_tx complete_tx arrive arrive_drop test_wait try_wait");
+    if (expects && what < 0) what = EXPECT;
+    struct address address = address_at(statement, what >= ARRIVE, take_space(statement));
     take_hints(statement);
     ptx_take(statement, "noComplete");
     address.synchronises = address.within_block = true;
@@ -286,9 +340,18 @@ TRANSLATE(memory_barrier) {
         state =
             emit_by(decoder, OP_MULTIPLY, ptx_source(statement, 1, PTX_LONG), ARRIVAL_DROPS + 1);
         emit_access(decoder, address, site, &state);
+    } else if (what == EXPECT || what == COMPLETE) {
+        update_barrier(statement, address,
+                       emit_by(decoder, OP_MULTIPLY, ptx_source(statement, 1, PTX_LONG),
+                               expects ? -ARRIVAL_BYTES : ARRIVAL_BYTES));
     } else if (what == ARRIVE || what == ARRIVE_AND_DROP) {
-        operand count = statement->operand_count > 2 ? ptx_source(statement, 2, PTX_LONG)
-                                                     : literal(decoder, 1, true);
+        if (expects)
+            update_barrier(
+                statement, address,
+                emit_by(decoder, OP_MULTIPLY, ptx_source(statement, 2, PTX_LONG), -ARRIVAL_BYTES));
+        operand count = statement->operand_count > 2 && !expects
+                            ? ptx_source(statement, 2, PTX_LONG)
+                            : literal(decoder, 1, true);
         if (what == ARRIVE_AND_DROP)
             count = emit_by(decoder, OP_MULTIPLY, count, ARRIVAL_DROPS + 1);
         ptx_result(statement, PTX_LONG, update_barrier(statement, address, count), 0);

@@ -70,6 +70,9 @@ driver_error driver_leave(enum status status);
 
 // The rest is shared among this folder's files.
 
+// This library's function of that name, whatever stands in front of it; else NULL.
+void *api_function(const char *name);
+
 enum status api_device_attribute(int *value, int attribute);
 enum status api_device_name(char *name, int size);
 enum status api_limit(size_t *value, unsigned limit);

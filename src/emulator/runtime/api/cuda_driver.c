@@ -2,7 +2,6 @@
 // so that the two share one device; libcuda only leads there.
 #include "emulator/runtime/api/api.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -150,16 +149,12 @@ DRIVER_ENTRY(ProfilerStop, void) {
 // This library has each function in the version that its header names, so the newest is the one.
 static void *find_function(const char *name) {
     enum { NEWEST_VERSION = 4 };
-    Dl_info self;
-    void *library = dladdr(&device_vendor, &self) ? dlopen(self.dli_fname, RTLD_LAZY) : NULL;
-    if (!library) return NULL;
     void *function = NULL;
     for (int version = NEWEST_VERSION; version > 0 && !function; version--) {
         char versioned[128];
         snprintf(versioned, sizeof versioned, version > 1 ? "%s_v%d" : "%s", name, version);
-        function = dlsym(library, versioned);
+        function = api_function(versioned);
     }
-    dlclose(library);
     return function;
 }
 

@@ -1,6 +1,8 @@
 // The calls of HIP that CUDA has no like of, and those of ROCTX, which marks ranges.
 #include "emulator/runtime/api/api.h"
 
+#include <string.h>
+
 #include "collect/recorder.h"
 
 ENTRY(HostMalloc, void **base, size_t size, unsigned flags) {
@@ -33,6 +35,47 @@ ENTRY(ModuleOccupancyMaxPotentialBlockSize, int *grid, int *block, hipFunction_t
       size_t shared_bytes, int most_threads) {
     return hipOccupancyMaxPotentialBlockSize(grid, block, kernel, shared_bytes, most_threads);
 }
+
+ENTRY(ModuleOccupancyMaxPotentialBlockSizeWithFlags, int *grid, int *block, hipFunction_t kernel,
+      size_t shared_bytes, int most_threads, unsigned flags) {
+    return hipOccupancyMaxPotentialBlockSize(grid, block, kernel, shared_bytes, most_threads);
+}
+
+ENTRY(ModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, int *blocks, hipFunction_t kernel,
+      int threads, size_t shared_bytes, unsigned flags) {
+    return hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads,
+                                                              shared_bytes);
+}
+
+ENTRY(ExtGetLastError, void) {
+    return hipGetLastError();
+}
+
+ENTRY(DrvGetErrorName, api_error error, const char **name) {
+    return QUERY(GIVE(name, hipGetErrorName(error)));
+}
+
+ENTRY(DrvGetErrorString, api_error error, const char **description) {
+    return QUERY(GIVE(description, hipGetErrorString(error)));
+}
+
+#if HIP_VERSION >= 60200000
+// HIP 6 gave new names to the functions whose structs it changed.
+static void *find_function(const char *name) {
+    if (strcmp(name, "hipGetDeviceProperties") == 0) return (void *)hipGetDeviceProperties;
+    if (strcmp(name, "hipChooseDevice") == 0) return (void *)hipChooseDevice;
+    return strncmp(name, "hip", 3) == 0 ? api_function(name) : NULL;
+}
+
+ENTRY(GetProcAddress, const char *name, void **function, int version, uint64_t flags,
+      hipDriverProcAddressQueryResult *result) {
+    if (!name || !function) return QUERY(STATUS_INVALID_VALUE);
+    *function = find_function(name);
+    if (result)
+        *result = *function ? HIP_GET_PROC_ADDRESS_SUCCESS : HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    return QUERY(VALID(*function));
+}
+#endif
 
 static enum status stamp(api_event event, api_stream stream) {
     return event ? event_record(OWN(event), OWN(stream), 0) : STATUS_SUCCESS;

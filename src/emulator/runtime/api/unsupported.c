@@ -2,7 +2,18 @@
 // never makes. Those that no other file defines end up here, and are named to the user.
 #include "emulator/runtime/api/api.h"
 
+#include <dlfcn.h>
+
 #include "api_names.h"
+
+void *api_function(const char *name) {
+    Dl_info self;
+    void *library = dladdr(&device_vendor, &self) ? dlopen(self.dli_fname, RTLD_LAZY) : NULL;
+    if (!library) return NULL;
+    void *function = dlsym(library, name);
+    dlclose(library);
+    return function;
+}
 
 static int refuse(const char *name) {
     device_lock();

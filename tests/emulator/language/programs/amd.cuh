@@ -1,4 +1,7 @@
 // What only AMD's chips have. The expected values follow its instruction set manuals.
+#include <hip/hip_bf16.h>
+#include <hip/hip_fp8.h>
+
 #include "common.h"
 
 CASE(lane_crossings) {
@@ -14,6 +17,16 @@ CASE(lane_crossings) {
     GIVES(t % 8 > 4 ? __builtin_amdgcn_readfirstlane(t) : 0, t % 8 > 4 ? t / size * size + 5 : 0);
     GIVES(__builtin_amdgcn_mbcnt_hi(0x11111111, __builtin_amdgcn_mbcnt_lo(0x11111111, 100)),
           100 + (t % size + 3) / 4);
+}
+
+CASE(what_hip_6_added) {
+    unsigned size = warp_size();
+    GIVES(__shfl_xor_sync(__activemask(), t, 5), t ^ 5);
+    GIVES(__match_any_sync(__activemask(), t % 4), (0x1111111111111111u >> (64 - size)) << t % 4);
+    // From 256 on, a bfloat16 holds only even numbers, and a tie goes to a multiple of four.
+    GIVES(__bfloat162float(__hadd(__float2bfloat16(t), __float2bfloat16(256))),
+          256 + (t % 2 ? (t + 1) / 4 * 4 : t));
+    GIVES((float)__hip_fp8_e4m3_fnuz(t % 16 * 32.0f), t % 16 < 8 ? t % 16 * 32 : 240);
 }
 
 CASE(single_instructions) {
@@ -39,7 +52,6 @@ static double value_of_byte(unsigned bits, int fraction_bits) {
 #endif
 
 CASE(byte_floats) {
-
     GIVES(t == 128 ? 0 : ON_GFX942(__builtin_amdgcn_cvt_f32_fp8(t << 16, 2)) * 0x1p20,
           value_of_byte(t, 3) * 0x1p20);
     GIVES(t == 128 ? 0 : ON_GFX942(__builtin_amdgcn_cvt_pk_f32_bf8(t << 8, false)[1]) * 0x1p20,

@@ -1,4 +1,5 @@
 // One translation unit, since reading the vendors' headers takes most of the time.
+#define HIP_ENABLE_WARP_SYNC_BUILTINS
 #include "main.cu"
 
 #include "core.cuh"

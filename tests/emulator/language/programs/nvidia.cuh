@@ -9,6 +9,7 @@
 #include <cub/warp/warp_scan.cuh>
 #include <cuda/atomic>
 #include <cuda/barrier>
+#include <cuda/ptx>
 #include <cuda_bf16.h>
 #include <cuda_fp8.h>
 
@@ -214,7 +215,8 @@ static __device__ int sum_over_two_warps(int t) {
                           groups::plus<int>());
 }
 
-static __device__ int copied_asynchronously(const int *source, bool with_barrier) {
+template <int ALIGNMENT = 8>
+__device__ int copied_asynchronously(const int *source, bool with_barrier) {
     __shared__ alignas(16) int staged[BLOCK_THREADS * 4];
     __shared__ alignas(8) char storage[sizeof(cuda::barrier<cuda::thread_scope_block>)];
     auto *barrier = (cuda::barrier<cuda::thread_scope_block> *)storage;
@@ -222,13 +224,65 @@ static __device__ int copied_asynchronously(const int *source, bool with_barrier
     if (with_barrier) {
         if (!threadIdx.x) init(barrier, BLOCK_THREADS);
         block.sync();
-        cuda::memcpy_async(block, staged, source, cuda::aligned_size_t<8>(sizeof staged), *barrier);
+        cuda::memcpy_async(block, staged, source, cuda::aligned_size_t<ALIGNMENT>(sizeof staged),
+                           *barrier);
         barrier->arrive_and_wait();
     } else {
         groups::memcpy_async(block, staged, source, sizeof staged);
         groups::wait(block);
     }
     return staged[511 - threadIdx.x];
+}
+
+// The first warp says what to expect, and waits. The last one copies it, in two unequal parts.
+static __device__ int copied_in_bulk(int *memory) {
+    __shared__ alignas(16) int staged[BLOCK_THREADS];
+    __shared__ uint64_t barrier;
+    if (!threadIdx.x) cuda::ptx::mbarrier_init(&barrier, 1);
+    cuda::ptx::fence_proxy_async();
+    __syncthreads();
+    if (threadIdx.x == 0)
+        cuda::ptx::mbarrier_arrive_expect_tx(cuda::ptx::sem_release, cuda::ptx::scope_cta,
+                                             cuda::ptx::space_shared, &barrier, sizeof staged);
+    if (threadIdx.x >= 126)
+        cuda::ptx::cp_async_bulk(
+            cuda::ptx::space_cluster, cuda::ptx::space_global, staged + (threadIdx.x - 126) * 32,
+            memory + 256 + (threadIdx.x - 126) * 32, threadIdx.x == 126 ? 128 : 384, &barrier);
+    while (!cuda::ptx::mbarrier_try_wait_parity(&barrier, 0)) continue;
+    if (threadIdx.x == 5) {
+        cuda::ptx::cp_async_bulk(cuda::ptx::space_global, cuda::ptx::space_shared,
+                                 memory + blockIdx.x * BLOCK_THREADS, staged, sizeof staged);
+        cuda::ptx::cp_async_bulk_commit_group();
+        cuda::ptx::cp_async_bulk_wait_group_read(cuda::ptx::n32_t<0>());
+    }
+    __syncthreads();
+    return staged[127 - threadIdx.x];
+}
+
+CASE(bulk_copies) {
+    int *memory = allocate<int>(512);
+    GIVES(memory[t + 256] = t + 1, t + 1);
+    GIVES(copied_asynchronously<16>(memory, true), 256 - t % 128);
+    GIVES(copied_in_bulk(memory), 128 - t % 128);
+    GIVES(memory[t], t % 128 + 1);
+}
+
+template <class T> __device__ T stored_with_hints(void *memory, unsigned t, T value) {
+    T *own = (T *)memory + 3 * t;
+    __stcg(own, value);
+    __stcs(own + 1, __ldcv(own));
+    __stwb(own + 2, __ldcg(own + 1));
+    return own[2];
+}
+
+CASE(cache_hints) {
+    int *memory = allocate<int>(12 * THREADS);
+    GIVES(stored_with_hints<unsigned char>(memory, t, t), t);
+    GIVES(stored_with_hints<short>(memory, t, -t), -(int)t);
+    GIVES(stored_with_hints<double>(memory, t, t * 1e9), t * 1e9);
+    GIVES(stored_with_hints(memory, t, make_float4(1, 2, 3, t)).w, t);
+    GIVES(stored_with_hints<int>(memory, t, t), t);
+    GIVES(__ldca(memory + 3 * t) + __ldlu(memory + 3 * t + 1), 2 * t);
 }
 
 CASE(more_groups) {

@@ -149,6 +149,24 @@ CASE(last_error) {
     EQUAL(strcmp(cudaGetErrorString(cudaErrorInvalidValue), "invalid argument"), 0);
 }
 
+CASE(functions_by_name) {
+    void *function = nullptr;
+    int count = 0;
+#ifdef __HIP__
+    OK(hipGetProcAddress("hipGetDeviceProperties", &function, HIP_VERSION, 0, nullptr));
+    EQUAL(function, (void *)hipGetDeviceProperties);
+    hipDriverProcAddressQueryResult result;
+    FAILS(hipGetProcAddress("malloc", &function, HIP_VERSION, 0, &result), hipErrorInvalidValue);
+    EQUAL(result, HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
+    OK(hipGetProcAddress("hipGetDeviceCount", &function, HIP_VERSION, 0, nullptr));
+#else
+    OK(cudaGetDriverEntryPointByVersion("cuDeviceGetCount", &function, 12000, 0, nullptr));
+#endif
+    OK(cudaFree(nullptr));
+    OK(((int (*)(int *))function)(&count));
+    EQUAL(count > 0, true);
+}
+
 static void expect_spoilt(cudaError_t error) {
     void *memory;
     int count;
