@@ -74,6 +74,43 @@ static bool for_linker(struct parser *parser, const struct option *option, const
     return !flags.failed || FAIL_NO_MEMORY(parser->error);
 }
 
+static bool is_for_linker(const struct option *option) {
+    return strcmp(option->name, "-L") == 0;
+}
+
+// nvcc takes lists with commas where the others take one value, which may have a comma in it.
+static bool for_each(struct parser *parser, const struct option *option, const char *list) {
+    for (const char *item = list;; item++) {
+        size_t length = strcspn(item, ",");
+        const char *value = arena_copy(parser->arena, item, length);
+        if (!value) return FAIL_NO_MEMORY(parser->error);
+        if (length && !(is_for_linker(option) ? for_linker : for_both)(parser, option, value))
+            return false;
+        if (!*(item += length)) return true;
+    }
+}
+
+static bool add_folders(struct parser *parser, const struct option *option, const char *value) {
+    if (strchr(value, ',') && !file_exists(value)) return for_each(parser, option, value);
+    return (is_for_linker(option) ? for_linker : for_both)(parser, option, value);
+}
+
+// A,B and A=1,B=2 are lists. A=1,2 and A=f(x,y=2) are not, and neither is A=x,y.
+static bool is_list_of_macros(const char *text) {
+    static const char name[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+    if (!strchr(text, ',') || strpbrk(text, "\"'({")) return false;
+    if (text[strspn(text, name)] == ',') return true;
+    for (const char *at = text; (at = strchr(at, ','));) {
+        size_t length = strspn(++at, name);
+        if (!length || at[length] != '=') return false;
+    }
+    return true;
+}
+
+static bool add_macros(struct parser *parser, const struct option *option, const char *value) {
+    return (is_list_of_macros(value) ? for_each : for_both)(parser, option, value);
+}
+
 static bool ignore(struct parser *parser, const struct option *option, const char *value) {
     (void)parser, (void)option, (void)value;
     return true;
@@ -341,6 +378,11 @@ static const struct option options[] = {
     {"-split-compile",    "--split-compile",             VALUE,  ignore,          NULL},
     {"-keep-dir",         "--keep-dir",                  VALUE,  ignore,          NULL},
     {"-compress-mode",    "--compress-mode",             VALUE,  ignore,          NULL},
+    {"-Ofc",              "--Ofast-compile",             VALUE,  ignore,          NULL},
+    {"-opt-info",         "--optimization-info",         VALUE,  ignore,          NULL},
+    {"-brief-diag",       "--brief-diagnostics",         VALUE,  ignore,          NULL},
+    {"-static-global-template-stub", "--static-global-template-stub", VALUE, ignore, NULL},
+    {"-device-entity-has-hidden-visibility", "--device-entity-has-hidden-visibility", VALUE, ignore, NULL},
     {"--machine",         NULL,                          VALUE,  ignore,          NULL},
     {"--rocm-path",       "--cuda-path",                 VALUE,  ignore,          NULL},
     {"-lineinfo",         "--generate-line-info",        BARE,   ignore,          NULL},
@@ -350,6 +392,11 @@ static const struct option options[] = {
     {"-save-temps",       "--save-temps",                PREFIX, ignore,          NULL},
     {"-restrict",         "--restrict",                  BARE,   ignore,          NULL},
     {"-dlto",             "--dlink-time-opt",            BARE,   ignore,          NULL},
+    {"--lto",             NULL,                          BARE,   ignore,          NULL},
+    {"-no-compress",      "--no-compress",               BARE,   ignore,          NULL},
+    {"-use-local-env",    "--use-local-env",             BARE,   ignore,          NULL},
+    {"-objtemp",          "--objdir-as-tempdir",         BARE,   ignore,          NULL},
+    {"-keep-device-functions", "--keep-device-functions", BARE,  ignore,          NULL},
     {"-err-no",           "--display-error-number",      BARE,   ignore,          NULL},
     {"-expt-",            "--expt-",                     PREFIX, ignore,          NULL},
     {"-extended-lambda",  "--extended-lambda",           BARE,   ignore,          NULL},
@@ -362,7 +409,7 @@ static const struct option options[] = {
     {"-Xlinker",          "--linker-options",            VALUE,  for_linker,      "-Wl,%s"},
     {"-Wl,",              NULL,                          PREFIX, for_linker,      NULL},
     {"-shared",           "--shared",                    BARE,   for_linker,      "-shared"},
-    {"-L",                "--library-path",              JOINED, for_linker,      "-L%s"},
+    {"-L",                "--library-path",              JOINED, add_folders,     "-L%s"},
     {"-l",                "--library",                   JOINED, add_libraries,   NULL},
     {"-z",                NULL,                          VALUE,  for_linker,      "-z"},
 
@@ -373,18 +420,23 @@ static const struct option options[] = {
     {"-o",                "--output-file",               JOINED, set_output,      NULL},
     {"-x",                "--x",                         JOINED, set_language,    NULL},
     {"--optimize",        NULL,                          VALUE,  for_both,        "-O%s"},
-    {"-I",                "--include-path",              JOINED, for_both,        "-I%s"},
-    {"-D",                "--define-macro",              JOINED, for_both,        "-D%s"},
-    {"-U",                "--undefine-macro",            JOINED, for_both,        "-U%s"},
+    {"-I",                "--include-path",              JOINED, add_folders,     "-I%s"},
+    {"-D",                "--define-macro",              JOINED, add_macros,      "-D%s"},
+    {"-U",                "--undefine-macro",            JOINED, add_macros,      "-U%s"},
     {"-std",              "--std",                       VALUE,  for_both,        "-std=%s"},
     {"-include",          "--pre-include",               VALUE,  for_both,        "-include"},
-    {"-isystem",          "--system-include",            JOINED, for_both,        "-isystem"},
+    {"-isystem",          "--system-include",            JOINED, add_folders,     "-isystem"},
     {"-iquote",           NULL,                          JOINED, for_both,        "-iquote"},
     {"-idirafter",        NULL,                          JOINED, for_both,        "-idirafter"},
     {"-imacros",          NULL,                          VALUE,  for_both,        "-imacros"},
     {"-Xclang",           NULL,                          VALUE,  for_both,        "-Xclang"},
     {"-Xpreprocessor",    NULL,                          VALUE,  for_both,        "-Xpreprocessor"},
     {"-mllvm",            NULL,                          VALUE,  for_both,        "-mllvm"},
+    {"-ftemplate-depth",  "--ftemplate-depth",           VALUE,  for_both,        "-ftemplate-depth=%s"},
+    {"-ftemplate-backtrace-limit", "--ftemplate-backtrace-limit", VALUE, for_both, "-ftemplate-backtrace-limit=%s"},
+    {"-noeh",             "--no-exceptions",             BARE,   for_both,        "-fno-exceptions"},
+    {"--Wreorder",        NULL,                          BARE,   for_both,        "-Wreorder"},
+    {"--Wno-deprecated-declarations", NULL,              BARE,   for_both,        "-Wno-deprecated-declarations"},
     {"--debug",           NULL,                          BARE,   for_both,        "-g"},
     {"--disable-warnings", NULL,                         BARE,   for_both,        "-w"},
     {"-V",                NULL,                          BARE,   for_both,        "--version"},

@@ -84,6 +84,18 @@ TEST(files_of_options_are_read_as_people_save_them) {
     assert_string_equal(arch_of("@loop"), "files of options include each other without end");
 }
 
+TEST(a_comma_parts_a_list_and_stays_in_a_value) {
+    save("one,folder", "");
+    assert_true(
+        parse("-Ia,b -Ione,folder -DA=1,B=2 -DC,D=3 -UE,F -DG=1,2 -DH=x,y -DI(a,b)=a a.cu"));
+    assert_string_equal(spelt(&parsed.flags), "-Ia -Ib -Ione,folder -DA=1 -DB=2 -DC -DD=3 -UE -UF "
+                                              "-DG=1,2 -DH=x,y -DI(a,b)=a");
+    assert_true(parse("-L a,b --ftemplate-depth 900 -static-global-template-stub=false"));
+    assert_string_equal(spelt(&parsed.flags), "-ftemplate-depth=900");
+    assert_int_equal(parsed.input_count, 2);
+    assert_string_equal(parsed.inputs[1].word, "-Lb");
+}
+
 TEST(mistakes_are_usage_errors) {
     assert_string_equal(arch_of("a.cu -o"), "-o needs a value");
     assert_int_equal(error.kind, ERROR_USAGE);
@@ -98,6 +110,7 @@ int main(void) {
         IN_SCRATCH(the_newest_known_architecture_counts),
         IN_SCRATCH(a_source_that_includes_hip_is_hip),
         IN_SCRATCH(files_of_options_are_read_as_people_save_them),
+        IN_SCRATCH(a_comma_parts_a_list_and_stays_in_a_value),
         IN_SCRATCH(mistakes_are_usage_errors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
