@@ -11,7 +11,7 @@ endif()
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 
-foreach(folder base model run collect toolchain listing analysis report learn/bridge learn/embed
+foreach(folder base model run collect toolchain listing validate analysis report learn/bridge learn/embed
         learn/plugin cli)
     add_subdirectory(src/${folder})
 endforeach()

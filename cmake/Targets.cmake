@@ -41,6 +41,27 @@ function(kernhone_bundle file folder name)
     install(FILES ${copy} DESTINATION ${KERNHONE_LIBRARY_DIR}/${folder})
 endfunction()
 
+# kernhone_sanitizer_patch(RESULT NAME SOURCE FLAG...): device code for the Sanitizer API to call, for
+# each chip that this nvcc knows. RESULT is set to the path of NAME.fatbin.
+set(KERNHONE_CUDA_CHIPS 70 75 80 86 87 89 90 100 103 110 120 121 CACHE STRING "What the NVIDIA collector runs on")
+function(kernhone_sanitizer_patch result name source)
+    execute_process(COMMAND ${NVCC} --list-gpu-code OUTPUT_VARIABLE known_chips)
+    set(targets "")
+    foreach(number ${KERNHONE_CUDA_CHIPS})
+        if(known_chips MATCHES "sm_${number}\n")
+            list(APPEND targets -gencode arch=compute_${number},code=sm_${number})
+        endif()
+    endforeach()
+    set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
+    add_custom_command(OUTPUT ${fatbin}
+        COMMAND ${NVCC} --fatbin --compile-as-tools-patch -std=c++17 ${targets} ${ARGN}
+            "$<$<BOOL:${KERNHONE_WERROR}>:--Werror=all-warnings>" -MD -MF ${fatbin}.d
+            -I${PROJECT_SOURCE_DIR}/src -I${SANITIZER_INCLUDE_DIR}
+            ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${fatbin}
+        DEPFILE ${fatbin}.d COMMAND_EXPAND_LISTS VERBATIM)
+    set(${result} ${fatbin} PARENT_SCOPE)
+endfunction()
+
 # kernhone_test(NAME SOURCES file... LIBRARIES target...): a cmocka program under CTest.
 function(kernhone_test name)
     cmake_parse_arguments(TEST "" "" "SOURCES;LIBRARIES" ${ARGN})

@@ -39,6 +39,10 @@
 #define ARRAY_FREE(array)                                                                          \
     (free((void *)(array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
 
+// These evaluate an argument twice.
+#define LEAST(left, right) ((left) < (right) ? (left) : (right))
+#define MOST(left, right) ((left) > (right) ? (left) : (right))
+
 // -1, 0 or 1, for the comparisons that sorting needs.
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 

@@ -12,10 +12,10 @@
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/file.h"
 
 enum { OUTPUT, ERRORS, SIGNALS, WATCHED_COUNT };
@@ -32,12 +32,6 @@ struct child {
     int write_ends[SIGNALS];
     processes doomed; // the child and its descendants, once the time is up
 };
-
-static double now_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 static bool is_replaced(const char *variable, const char *const *additions) {
     size_t name_length = strcspn(variable, "=") + 1;
@@ -129,9 +123,10 @@ static void drain_pipes(struct child *child) {
     }
 }
 
-static void pass_signals_on(const struct child *child) {
+static void pass_signals_on(const struct child *child, struct child_result *result) {
     struct signalfd_siginfo received;
     while (read(child->watched[SIGNALS].fd, &received, sizeof received) == sizeof received) {
+        if (received.ssi_signo != SIGCHLD) result->interruption = (int)received.ssi_signo;
         // What the terminal sends has reached the whole process group already.
         if (received.ssi_signo != SIGCHLD && received.ssi_code != SI_KERNEL)
             kill(child->id, (int)received.ssi_signo);
@@ -184,7 +179,7 @@ static bool wait_for(struct child *child, double timeout_seconds, struct child_r
         }
         poll(child->watched, WATCHED_COUNT, POLL_MILLISECONDS);
         drain_pipes(child);
-        pass_signals_on(child);
+        pass_signals_on(child, result);
     }
     drain_pipes(child);
     if (child->doomed.count) child->doomed.items[0] = child->doomed.items[--child->doomed.count];
@@ -216,7 +211,8 @@ bool child_run(const struct child_options *options, struct child_result *result,
 
     // A Ctrl-C that ended the child may still be queued for us.
     struct signalfd_siginfo late;
-    while (done && read(child.watched[SIGNALS].fd, &late, sizeof late) > 0) continue;
+    while (done && read(child.watched[SIGNALS].fd, &late, sizeof late) > 0)
+        if (late.ssi_signo != SIGCHLD) result->interruption = (int)late.ssi_signo;
     for (int at = 0; at < WATCHED_COUNT; at++) close_once(&child.watched[at].fd);
     ARRAY_FREE(&child.doomed);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

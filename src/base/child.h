@@ -21,6 +21,7 @@ struct child_result {
     int status; // as a shell gives it: the exit code, or 128 + signal
     int signal; // the signal that ended it, or 0
     bool timed_out;
+    int interruption; // the last signal that the caller was spared, or 0
 };
 
 // Returns when the child has ended, even if its own children live on. Meanwhile SIGINT, SIGQUIT,

@@ -28,9 +28,9 @@ struct heat_counters {
     unsigned long long reads, writes;
 };
 
-// Spans are sorted by base. Page 0 stands for all that lies outside them.
-RULE uint64_t heat_page_of(const struct heat_span *spans, uint32_t count, uint32_t page_shift,
-                           uint64_t address) {
+// Spans are sorted by base. NULL for an address outside them.
+RULE const struct heat_span *heat_span_of(const struct heat_span *spans, uint32_t count,
+                                          uint64_t address) {
     uint32_t low = 0, high = count;
     while (low < high) {
         uint32_t middle = (low + high) / 2;
@@ -39,8 +39,14 @@ RULE uint64_t heat_page_of(const struct heat_span *spans, uint32_t count, uint32
         else
             high = middle;
     }
-    if (!low || address - spans[low - 1].base >= spans[low - 1].size) return 0;
-    return spans[low - 1].first_page + ((address - spans[low - 1].base) >> page_shift);
+    return low && address - spans[low - 1].base < spans[low - 1].size ? &spans[low - 1] : NULL;
+}
+
+// Page 0 stands for all that lies outside the spans.
+RULE uint64_t heat_page_of(const struct heat_span *spans, uint32_t count, uint32_t page_shift,
+                           uint64_t address) {
+    const struct heat_span *span = heat_span_of(spans, count, address);
+    return span ? span->first_page + ((address - span->base) >> page_shift) : 0;
 }
 
 // The log of addresses ---------------------------------------------------------------------------

@@ -1,10 +1,7 @@
 #include "collect/heat.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
-#include <string.h>
 
-#include "base/hash.h"
 #include "collect/recorder_state.h"
 
 struct shared_plan {
@@ -12,65 +9,6 @@ struct shared_plan {
     atomic_size_t holders;
     struct live_allocation *allocations; // one for each span
 };
-
-static void forget_plan(struct recorder *recorder) {
-    heat_release(recorder->heat_plan);
-    recorder->heat_plan = NULL;
-}
-
-// The first allocation that ends after `address`.
-static size_t position_of(const struct recorder *recorder, uint64_t address) {
-    size_t low = 0, high = recorder->allocations.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct allocation_record *record = &recorder->allocations.items[middle].record;
-        if (record->base + record->size <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-// Gives the place where such an allocation now belongs.
-static size_t remove_overlaps(struct recorder *recorder, uint64_t base, uint64_t size) {
-    struct live_allocation *items = recorder->allocations.items;
-    size_t first = position_of(recorder, base), end = first, count = recorder->allocations.count;
-    while (end < count && items[end].record.base < base + size) end++;
-    if (end > first) memmove(items + first, items + end, (count - end) * sizeof *items);
-    recorder->allocations.count -= end - first;
-    forget_plan(recorder);
-    return first;
-}
-
-void heat_allocated(struct recorder *recorder, uint64_t base, uint64_t size, const char *kind,
-                    const char *name) {
-    if (!recorder || recorder->order.subject != SUBJECT_HEATMAP || !size) return;
-    recorder_lock(recorder);
-    struct live_allocation allocation = {
-        .record = {.number = recorder->allocation_count++, .base = base, .size = size},
-        .kind = kind,
-        .name = name ? arena_string(&recorder->arena, name) : NULL,
-    };
-    allocation.record.id = hash_bytes(recorder_spool(recorder)->header.process_id,
-                                      &allocation.record, sizeof allocation.record);
-    size_t at = remove_overlaps(recorder, base, size);
-    if (ARRAY_RESERVE(&recorder->allocations, 1)) {
-        struct live_allocation *place = recorder->allocations.items + at;
-        memmove(place + 1, place, (recorder->allocations.count++ - at) * sizeof *place);
-        *place = allocation;
-    } else {
-        spool_give_up(recorder_spool(recorder), ENOMEM);
-    }
-    recorder_unlock(recorder);
-}
-
-void heat_freed(struct recorder *recorder, uint64_t base) {
-    if (!recorder || recorder->order.subject != SUBJECT_HEATMAP) return;
-    recorder_lock(recorder);
-    remove_overlaps(recorder, base, 1);
-    recorder_unlock(recorder);
-}
 
 static const struct heat_plan *make_plan(const struct recorder *recorder) {
     size_t count = recorder->allocations.count;

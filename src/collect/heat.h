@@ -1,17 +1,10 @@
-// The allocations of a process, and the pages into which a heatmap divides them.
+// The pages into which a heatmap divides the allocations of a process.
 #ifndef KERNHONE_COLLECT_HEAT_H
 #define KERNHONE_COLLECT_HEAT_H
 
 #include "collect/recorder.h"
 
 enum { MOST_HEAT_PAGES = 1 << 20 };
-
-// Tell of every allocation that kernels can reach; they are ignored unless a heatmap was ordered.
-// `kind` is a literal: "device", "managed", "pinned" or "variable". `name` may be NULL. Whatever a
-// new allocation overlaps is taken to have been freed.
-void heat_allocated(struct recorder *recorder, uint64_t base, uint64_t size, const char *kind,
-                    const char *name);
-void heat_freed(struct recorder *recorder, uint64_t base);
 
 // The allocations as they are at one launch. Launches share it while they do not change.
 struct heat_plan {

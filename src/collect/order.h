@@ -18,13 +18,15 @@ enum subject {
     SUBJECT_METRICS,   // hardware counters; without them, each site's counts
     SUBJECT_LINES,     // samples of the program counter
     SUBJECT_SOURCE,    // the code of each kernel
+    SUBJECT_CAPTURE,   // each launch with its memory, before it and after
+    SUBJECT_INPUTS,    // the same, but only before it
 };
 
 struct order {
     enum subject subject;
     bool probes;            // count with compiled-in probes, and in no other way
     uint32_t page_shift;    // for a heatmap
-    uint64_t most_requests; // that one process logs, for `addresses`
+    uint64_t most_requests; // that one process logs, for `addresses`; or launches that it captures
     const char *counters;   // for `metrics`: their names, with commas; never NULL
     bool replay;            // run a kernel again and again to read them all
     const char *lacking;    // if set, only the first launch of these: likeness_ids in 16 hex digits
@@ -38,9 +40,13 @@ static inline bool order_counts(const struct order *order) {
     return order->subject <= SUBJECT_ADDRESSES;
 }
 
+static inline bool order_captures(const struct order *order) {
+    return order->subject == SUBJECT_CAPTURE || order->subject == SUBJECT_INPUTS;
+}
+
 // Whether the probes' collector can serve it. On an AMD GPU nothing else can.
 static inline bool order_suits_probes(const struct order *order) {
-    return order_counts(order) || order->subject == SUBJECT_SOURCE;
+    return order_counts(order) || order->subject == SUBJECT_SOURCE || order_captures(order);
 }
 
 // NULL when memory runs out.

@@ -101,6 +101,10 @@ const struct order *recorder_order(const struct recorder *recorder) {
     return recorder ? &recorder->order : &none;
 }
 
+const char *recorder_folder(const struct recorder *recorder) {
+    return recorder ? recorder->folder : "";
+}
+
 bool recorder_wants_library(struct recorder *recorder, const void *image) {
     return recorder && libraries_want_image(recorder->libraries, image);
 }

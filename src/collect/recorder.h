@@ -21,6 +21,8 @@ struct recorder;
 struct recorder *recorder_open(enum collector collector);
 
 const struct order *recorder_order(const struct recorder *recorder);
+// The spool's.
+const char *recorder_folder(const struct recorder *recorder);
 
 // Filters that the collector applies before it counts, where that saves time. recorder_begin_launch
 // applies the first two in any case, and recorder_site and recorder_block the scope of lines.

@@ -16,6 +16,7 @@ enum { RECENT_TALLIES = 4096 };
 struct live_allocation {
     struct allocation_record record;
     const char *kind, *name;
+    bool is_piece;
 };
 
 struct recorder {

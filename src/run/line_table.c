@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/cursor.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/path.h"
@@ -45,11 +46,6 @@ struct place {
     bool adds_contents;
 };
 
-// Reading past the end gives zeros.
-struct cursor {
-    const unsigned char *next, *end;
-};
-
 struct decoder {
     struct line_table *table;
     const unsigned char *start;
@@ -68,37 +64,6 @@ struct state {
     uint64_t caller; // a row of this sequence, from 1; 0 if the code was not inlined
     size_t first_row;
 };
-
-static uint64_t take_fixed(struct cursor *cursor, int bytes) {
-    uint64_t value = 0;
-    for (int at = 0; at < bytes && cursor->next < cursor->end; at++)
-        value |= (uint64_t)*cursor->next++ << 8 * at;
-    return value;
-}
-
-static uint64_t take_varying(struct cursor *cursor, bool is_signed) {
-    uint64_t value = 0, byte, shift = 0;
-    do {
-        byte = take_fixed(cursor, 1);
-        if (shift < 64) value |= (byte & 0x7f) << shift;
-        shift += 7;
-    } while (byte & 0x80);
-    return is_signed && shift < 64 && byte & 0x40 ? value | UINT64_MAX << shift : value;
-}
-
-static struct cursor take_part(struct cursor *cursor, uint64_t size) {
-    struct cursor part = *cursor;
-    if (size < (uint64_t)(part.end - part.next)) part.end = part.next + size;
-    cursor->next = part.end;
-    return part;
-}
-
-static const char *take_string(struct cursor *cursor) {
-    const unsigned char *string = cursor->next;
-    const unsigned char *zero = memchr(string, 0, (size_t)(cursor->end - string));
-    cursor->next = zero ? zero + 1 : cursor->end;
-    return zero ? (const char *)string : "";
-}
 
 static void read_files(struct decoder *decoder, struct cursor *header) {
     decoder->folders.count = decoder->files.count = 0;
@@ -241,8 +206,7 @@ static void decode(struct decoder *decoder, Elf *elf) {
     }
     if (!lines || !lines->d_buf) return;
     decoder->start = lines->d_buf;
-    for (struct cursor rest = {decoder->start, decoder->start + lines->d_size};
-         rest.next < rest.end;) {
+    for (struct cursor rest = cursor_over(decoder->start, lines->d_size); rest.next < rest.end;) {
         struct cursor unit = take_part(&rest, take_fixed(&rest, 4));
         if (read_header(decoder, &unit)) run_program(decoder, &unit);
     }

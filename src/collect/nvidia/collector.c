@@ -9,8 +9,10 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "collect/gpus.h"
-#include "collect/heat.h"
+#include "collect/live.h"
+#include "collect/nvidia/capture.h"
 #include "collect/nvidia/counted.h"
 #include "collect/nvidia/readback.h"
 #include "collect/nvtx.h"
@@ -152,19 +154,19 @@ static void on_module_unloading(const Sanitizer_ResourceModuleData *unloading) {
 }
 
 static void on_allocated(const Sanitizer_ResourceMemoryData *memory) {
-    heat_allocated(collector.recorder, memory->address, memory->size,
-                   memory->flags & SANITIZER_MEMORY_FLAG_MODULE    ? "variable"
-                   : memory->flags & SANITIZER_MEMORY_FLAG_MANAGED ? "managed"
-                                                                   : "device",
-                   NULL);
+    live_add(collector.recorder, memory->address, memory->size,
+             memory->flags & SANITIZER_MEMORY_FLAG_MODULE    ? "variable"
+             : memory->flags & SANITIZER_MEMORY_FLAG_MANAGED ? "managed"
+                                                             : "device",
+             NULL);
 }
 
 static void on_pinned(const Sanitizer_ResourceMemoryData *memory) {
-    heat_allocated(collector.recorder, memory->address, memory->size, "pinned", NULL);
+    live_add(collector.recorder, memory->address, memory->size, "pinned", NULL);
 }
 
 static void on_freed(const Sanitizer_ResourceMemoryData *memory) {
-    heat_freed(collector.recorder, memory->address);
+    live_remove(collector.recorder, memory->address, 1);
 }
 
 // Gives the word for the launch's callbacks, or 0 if it goes uncounted.
@@ -288,19 +290,58 @@ static void on_profiler_stop(const Sanitizer_CallbackData *call) {
     if (call->callbackSite == SANITIZER_API_ENTER) recorder_set_paused(collector.recorder, true);
 }
 
+// Capturing --------------------------------------------------------------------------------------
+
+static void keep_module(const Sanitizer_ResourceModuleData *loaded) {
+    capture_module_loaded(collector.recorder, loaded);
+}
+
+static void drop_module(const Sanitizer_ResourceModuleData *unloading) {
+    capture_module_unloading(unloading->module);
+}
+
+static void on_launch_call(const Sanitizer_CallbackData *call) {
+    capture_launch_call(collector.recorder, call);
+}
+
+static void pass_over_node(const Sanitizer_GraphNodeLaunchData *node) {
+    if (node->nodeType == CU_GRAPH_NODE_TYPE_KERNEL && !node->isGraphUpload)
+        capture_graph_node(collector.recorder, &node->launchData);
+}
+
+static void on_mapping(const Sanitizer_CallbackData *call) {
+    const struct {
+        CUdeviceptr base;
+        size_t size;
+    } *given = call->functionParams;
+    if (call->callbackSite != SANITIZER_API_EXIT || *(const CUresult *)call->functionReturnValue)
+        return;
+    if (starts_with(call->functionName, "cuMemMap"))
+        live_add_piece(collector.recorder, given->base, given->size);
+    else
+        live_remove(collector.recorder, given->base, given->size);
+}
+
+// Events -----------------------------------------------------------------------------------------
+
 // Each row: the domain, the event in it, and the function that takes the event's data.
-#define EVENTS(ROW)                                                                                \
-    ROW(RESOURCE, CONTEXT_CREATION_FINISHED, on_context_created)                                   \
-    ROW(RESOURCE, CONTEXT_DESTROY_STARTING, on_context_ending)                                     \
-    ROW(RESOURCE, MODULE_LOADED, on_module_loaded)                                                 \
-    ROW(RESOURCE, MODULE_UNLOAD_STARTING, on_module_unloading)                                     \
-    ROW(RESOURCE, STREAM_DESTROY_STARTING, on_stream_ending)                                       \
+#define COMMON_EVENTS(ROW)                                                                         \
     ROW(RESOURCE, DEVICE_MEMORY_ALLOC, on_allocated)                                               \
     ROW(RESOURCE, MEMORY_ALLOC_ASYNC, on_allocated)                                                \
     ROW(RESOURCE, HOST_MEMORY_ALLOC, on_pinned)                                                    \
     ROW(RESOURCE, DEVICE_MEMORY_FREE, on_freed)                                                    \
     ROW(RESOURCE, MEMORY_FREE_ASYNC, on_freed)                                                     \
     ROW(RESOURCE, HOST_MEMORY_FREE, on_freed)                                                      \
+    ROW(DRIVER_API, cuProfilerStart, on_profiler_start)                                            \
+    ROW(DRIVER_API, cuProfilerStop, on_profiler_stop)
+
+#define COUNTING_EVENTS(ROW)                                                                       \
+    COMMON_EVENTS(ROW)                                                                             \
+    ROW(RESOURCE, CONTEXT_CREATION_FINISHED, on_context_created)                                   \
+    ROW(RESOURCE, CONTEXT_DESTROY_STARTING, on_context_ending)                                     \
+    ROW(RESOURCE, MODULE_LOADED, on_module_loaded)                                                 \
+    ROW(RESOURCE, MODULE_UNLOAD_STARTING, on_module_unloading)                                     \
+    ROW(RESOURCE, STREAM_DESTROY_STARTING, on_stream_ending)                                       \
     ROW(DRIVER_API, cuLibraryLoadData, on_library_load)                                            \
     ROW(LAUNCH, BEGIN, on_launch_begin)                                                            \
     ROW(LAUNCH, END, on_launch_end)                                                                \
@@ -311,35 +352,61 @@ static void on_profiler_stop(const Sanitizer_CallbackData *call) {
     ROW(SYNCHRONIZE, CONTEXT_SYNCHRONIZED, on_context_waited)                                      \
     ROW(MEMCPY, STARTING, on_copy)                                                                 \
     ROW(DRIVER_API, cuMemcpyDtoH_v2, on_copy_to_host)                                              \
-    ROW(DRIVER_API, cuMemcpyDtoH_v2_ptds, on_copy_to_host)                                         \
-    ROW(DRIVER_API, cuProfilerStart, on_profiler_start)                                            \
-    ROW(DRIVER_API, cuProfilerStop, on_profiler_stop)
+    ROW(DRIVER_API, cuMemcpyDtoH_v2_ptds, on_copy_to_host)
 
-static void dispatch(void *unused, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId event,
-                     const void *data) {
+#define CAPTURING_EVENTS(ROW)                                                                      \
+    COMMON_EVENTS(ROW)                                                                             \
+    ROW(RESOURCE, MODULE_LOADED, keep_module)                                                      \
+    ROW(RESOURCE, MODULE_UNLOAD_STARTING, drop_module)                                             \
+    ROW(GRAPHS, NODE_LAUNCH_BEGIN, pass_over_node)                                                 \
+    ROW(DRIVER_API, cuMemMap, on_mapping)                                                          \
+    ROW(DRIVER_API, cuMemUnmap, on_mapping)                                                        \
+    ROW(DRIVER_API, cuLaunchKernel, on_launch_call)                                                \
+    ROW(DRIVER_API, cuLaunchKernel_ptsz, on_launch_call)                                           \
+    ROW(DRIVER_API, cuLaunchKernelEx, on_launch_call)                                              \
+    ROW(DRIVER_API, cuLaunchKernelEx_ptsz, on_launch_call)                                         \
+    ROW(DRIVER_API, cuLaunchCooperativeKernel, on_launch_call)                                     \
+    ROW(DRIVER_API, cuLaunchCooperativeKernel_ptsz, on_launch_call)
+
+#define CALL(DOMAIN, EVENT, function)                                                              \
+    if (domain == SANITIZER_CB_DOMAIN_##DOMAIN && event == SANITIZER_CBID_##DOMAIN##_##EVENT)      \
+        function(data);
+
+static void dispatch_counting(void *unused, Sanitizer_CallbackDomain domain,
+                              Sanitizer_CallbackId event, const void *data) {
     // What we ask of the Sanitizer API in one callback may cause another.
     static _Thread_local bool inside;
     (void)unused;
     if (inside) return;
     inside = true;
-#define CALL(DOMAIN, EVENT, function)                                                              \
-    if (domain == SANITIZER_CB_DOMAIN_##DOMAIN && event == SANITIZER_CBID_##DOMAIN##_##EVENT)      \
-        function(data);
-    EVENTS(CALL)
+    COUNTING_EVENTS(CALL)
     inside = false;
+}
+
+// Here the callbacks that we cause are wanted: a module may load only when we ask for its kernel.
+static void dispatch_capturing(void *unused, Sanitizer_CallbackDomain domain,
+                               Sanitizer_CallbackId event, const void *data) {
+    (void)unused;
+    CAPTURING_EVENTS(CALL)
 }
 
 EXPORTED int InitializeInjection(void) {
     collector.recorder = recorder_open(COLLECTOR_NVIDIA);
     if (!collector.recorder || collector.process) return 1;
     collector.process = getpid();
+    bool captures = order_captures(recorder_order(collector.recorder));
     Sanitizer_SubscriberHandle subscriber;
-    SanitizerResult result = sanitizerSubscribe(&subscriber, dispatch, NULL);
+    SanitizerResult result =
+        sanitizerSubscribe(&subscriber, captures ? dispatch_capturing : dispatch_counting, NULL);
 #define ENABLE(DOMAIN, EVENT, function)                                                            \
     if (result == SANITIZER_SUCCESS)                                                               \
         result = sanitizerEnableCallback(1, subscriber, SANITIZER_CB_DOMAIN_##DOMAIN,              \
                                          SANITIZER_CBID_##DOMAIN##_##EVENT);
-    EVENTS(ENABLE)
+    if (captures) {
+        CAPTURING_EVENTS(ENABLE)
+    } else {
+        COUNTING_EVENTS(ENABLE)
+    }
     if (result != SANITIZER_SUCCESS)
         recorder_fault(
             collector.recorder,

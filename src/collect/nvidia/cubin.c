@@ -1,6 +1,9 @@
 #include "collect/nvidia/cubin.h"
 
+#include <string.h>
+
 #include "base/array.h"
+#include "base/text.h"
 #include "run/elf_image.h"
 
 enum { OPCODE_COUNT = 512, SYMBOL_IS_KERNEL = 0x10 };
@@ -81,11 +84,34 @@ static void mark_kernels(Elf_Scn *table, bool *is_kernel, size_t section_count) 
             is_kernel[symbol.st_shndx] = true;
 }
 
+// The compiler's own tables and literals belong to the code.
+static bool list_variables(Elf *elf, Elf_Scn *table, struct arena *arena, struct cubin *cubin) {
+    GElf_Shdr header;
+    if (!gelf_getshdr(table, &header)) return true;
+    Elf_Data *symbols = elf_getdata(table, NULL);
+    cubin->variables = ARENA_NEW(arena, struct cubin_variable,
+                                 (symbols ? symbols->d_size : 0) / sizeof(Elf64_Sym) + 1);
+    GElf_Sym symbol;
+    for (int at = 0; cubin->variables && gelf_getsym(symbols, at, &symbol); at++) {
+        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        const char *section = elf_image_section_name(elf, symbol.st_shndx);
+        bool is_constant = strcmp(section, ".nv.constant3") == 0;
+        if (!name || !symbol.st_size || GELF_ST_TYPE(symbol.st_info) == STT_SECTION ||
+            *name == '$' || starts_with(name, "__") ||
+            !(is_constant || starts_with(section, ".nv.global")))
+            continue;
+        if (!(name = arena_string(arena, name))) return false;
+        cubin->variables[cubin->variable_count++] = (struct cubin_variable){name, is_constant};
+    }
+    return cubin->variables;
+}
+
 static bool read_sections(Elf *elf, size_t count, struct arena *arena, struct cubin *cubin) {
     bool *is_kernel = ARENA_NEW(arena, bool, count);
     cubin->functions = ARENA_NEW(arena, struct cubin_function, count);
     if (!is_kernel || !cubin->functions) return false;
     mark_kernels(elf_image_section(elf, ".symtab"), is_kernel, count);
+    if (!list_variables(elf, elf_image_section(elf, ".symtab"), arena, cubin)) return false;
     Elf_Data *lines = elf_getdata(elf_image_section(elf, ".debug_line"), NULL);
     cubin->has_lines = lines && lines->d_size;
     for (size_t index = 1; index < count; index++) {

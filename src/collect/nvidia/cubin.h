@@ -32,9 +32,17 @@ struct cubin_function {
     size_t increment_count;
 };
 
+// A __device__ or __constant__ variable.
+struct cubin_variable {
+    const char *symbol;
+    bool is_constant;
+};
+
 struct cubin {
     struct cubin_function *functions; // one for each section of code
     size_t function_count;
+    struct cubin_variable *variables;
+    size_t variable_count;
     bool has_lines;
 };
 

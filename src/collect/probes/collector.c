@@ -11,6 +11,8 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/path.h"
+#include "collect/live.h"
+#include "collect/probes/capture.h"
 #include "collect/probes/places.h"
 #include "model/arch.h"
 
@@ -138,7 +140,7 @@ static void announce_variables(const struct place *place, const struct module *m
         uint64_t base, size;
         if (!RUNTIME(GPU(GetSymbolAddress), uint64_t *, const void *)(&base, variable->address) &&
             !RUNTIME(GPU(GetSymbolSize), uint64_t *, const void *)(&size, variable->address))
-            heat_allocated(collector.recorder, base, size, "variable", variable->name);
+            live_add(collector.recorder, base, size, "variable", variable->name);
     }
 }
 
@@ -211,12 +213,12 @@ static bool add_arguments(struct attempt *attempt, const struct catalog *catalog
     return true;
 }
 
-static bool number_launch(const struct attempt *attempt, const struct kernel *kernel,
-                          struct place **place, struct launch *launch) {
+static struct launch_start describe_launch(const struct attempt *attempt,
+                                           const struct kernel *kernel, struct place **place) {
     uint64_t key = vendor_place(kernel, attempt->stream);
     *place = key ? places_find(collector.recorder, key) : NULL;
     pthread_once(&collector.first_launch, watch_exit);
-    struct launch_start start = {
+    return (struct launch_start){
         .symbol = kernel ? kernel->symbol : "(a kernel of unknown name)",
         .arch =
             *place ? (*place)->gpu.arch : arch_default(BY_VENDOR(VENDOR_NVIDIA, VENDOR_AMD))->name,
@@ -227,6 +229,11 @@ static bool number_launch(const struct attempt *attempt, const struct kernel *ke
         .block = {attempt->block.x, attempt->block.y, attempt->block.z},
         .library_unwanted = kernel && kernel->library_unwanted,
     };
+}
+
+static bool number_launch(const struct attempt *attempt, const struct kernel *kernel,
+                          struct place **place, struct launch *launch) {
+    struct launch_start start = describe_launch(attempt, kernel, place);
     return recorder_begin_launch(collector.recorder, &start, launch);
 }
 
@@ -256,6 +263,11 @@ static void swap_in_variant(struct attempt *attempt) {
     const struct kernel *kernel = kernels_find(attempt->kernel);
     struct place *place;
     struct launch launch;
+    if (order_captures(recorder_order(collector.recorder))) {
+        struct launch_start start = describe_launch(attempt, kernel, &place);
+        capture_before(attempt, kernel, &start);
+        return;
+    }
     if (!number_launch(attempt, kernel, &place, &launch)) return;
     if (kernel && place && recorder_order(collector.recorder)->subject == SUBJECT_SOURCE) {
         record_code(place, kernel, &launch);
@@ -292,6 +304,7 @@ void collector_begin(struct attempt *attempt) {
 }
 
 bool collector_must_retry(struct attempt *attempt, int status) {
+    capture_after(status);
     if (!attempt->slot) return false;
     if (status)
         places_abandon(

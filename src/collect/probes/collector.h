@@ -19,6 +19,8 @@ struct attempt {
     struct dim3 grid, block;
     void *stream;
     void **parameters, **extra;
+    size_t shared_bytes; // these two are for captures
+    bool cooperative;
 
     // The collector's own.
     struct slot *slot; // while the members above lead to a probed variant

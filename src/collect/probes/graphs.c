@@ -84,7 +84,9 @@ static int number_kernels(int status, void *executable, void *stream) {
         collector_pass_over(
             &(struct attempt){
                 .kernel = node->kernel, .grid = node->grid, .block = node->block, .stream = stream},
-            "it ran in a graph, where the probes do not count");
+            order_captures(recorder_order(collector_recorder()))
+                ? "it ran in a graph, where no launch can be captured"
+                : "it ran in a graph, where the probes do not count");
     }
     pthread_mutex_unlock(&lock);
     return status;

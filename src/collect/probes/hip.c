@@ -76,11 +76,11 @@ bool vendor_find_probes(const struct kernel *kernel, const struct gpu_facts *gpu
            !RUNTIME(hipGetSymbolSize, size_t *, const void *)(&found->catalog_size, catalog);
 }
 
-// Modules, whose code `source` wants
-// ---------------------------------------------------------------
+// Modules, whose code `source` and captures want -------------------------------------------------
 
 static bool wants_code(int status) {
-    return !status && recorder_order(collector_recorder())->subject == SUBJECT_SOURCE;
+    const struct order *order = recorder_order(collector_recorder());
+    return !status && (order->subject == SUBJECT_SOURCE || order_captures(order));
 }
 
 static int save_code(int status, void **module, const void *image) {
@@ -116,17 +116,17 @@ EXPORTED int hipModuleLoad(void **module, const char *path) {
 
 // Launches ---------------------------------------------------------------------------------------
 
-#define LAUNCHES_REGISTERED(name, size_type, meant)                                                \
+#define LAUNCHES_REGISTERED(name, size_type, meant, together)                                      \
     EXPORTED int name(const void *kernel, struct dim3 grid, struct dim3 block, void **parameters,  \
                       size_type shared_bytes, void *stream) {                                      \
         LAUNCH(NEXT(name)(it.kernel, grid, block, it.parameters, shared_bytes, stream),            \
                .kernel = kernel, .grid = grid, .block = block, .stream = (meant),                  \
-               .parameters = parameters);                                                          \
+               .shared_bytes = shared_bytes, .cooperative = (together), .parameters = parameters); \
     }
-LAUNCHES_REGISTERED(hipLaunchKernel, size_t, stream)
-LAUNCHES_REGISTERED(hipLaunchKernel_spt, size_t, PER_THREAD(stream))
-LAUNCHES_REGISTERED(hipLaunchCooperativeKernel, unsigned, stream)
-LAUNCHES_REGISTERED(hipLaunchCooperativeKernel_spt, unsigned, PER_THREAD(stream))
+LAUNCHES_REGISTERED(hipLaunchKernel, size_t, stream, false)
+LAUNCHES_REGISTERED(hipLaunchKernel_spt, size_t, PER_THREAD(stream), false)
+LAUNCHES_REGISTERED(hipLaunchCooperativeKernel, unsigned, stream, true)
+LAUNCHES_REGISTERED(hipLaunchCooperativeKernel_spt, unsigned, PER_THREAD(stream), true)
 
 EXPORTED int hipExtLaunchKernel(const void *kernel, struct dim3 grid, struct dim3 block,
                                 void **parameters, size_t shared_bytes, void *stream, void *start,
@@ -134,7 +134,7 @@ EXPORTED int hipExtLaunchKernel(const void *kernel, struct dim3 grid, struct dim
     LAUNCH(NEXT(hipExtLaunchKernel)(it.kernel, grid, block, it.parameters, shared_bytes, stream,
                                     start, end, flags),
            .kernel = kernel, .grid = grid, .block = block, .stream = stream,
-           .parameters = parameters);
+           .shared_bytes = shared_bytes, .parameters = parameters);
 }
 
 EXPORTED int hipLaunchKernelExC(const struct runtime_configuration *given, const void *kernel,
@@ -142,7 +142,7 @@ EXPORTED int hipLaunchKernelExC(const struct runtime_configuration *given, const
     if (!given) return NEXT(hipLaunchKernelExC)(given, kernel, parameters);
     LAUNCH(NEXT(hipLaunchKernelExC)(given, it.kernel, it.parameters), .kernel = kernel,
            .grid = given->grid, .block = given->block, .stream = given->stream,
-           .parameters = parameters);
+           .shared_bytes = given->shared_bytes, .parameters = parameters);
 }
 
 EXPORTED int hipDrvLaunchKernelEx(const struct driver_configuration *given, const void *kernel,
@@ -150,15 +150,15 @@ EXPORTED int hipDrvLaunchKernelEx(const struct driver_configuration *given, cons
     if (!given) return NEXT(hipDrvLaunchKernelEx)(given, kernel, parameters, extra);
     LAUNCH(NEXT(hipDrvLaunchKernelEx)(given, it.kernel, it.parameters, it.extra), .kernel = kernel,
            .grid = given->grid, .block = given->block, .stream = given->stream,
-           .parameters = parameters, .extra = extra);
+           .shared_bytes = given->shared_bytes, .parameters = parameters, .extra = extra);
 }
 
 EXPORTED int hipModuleLaunchKernel(const void *kernel, SHAPE_PARAMETERS, unsigned shared_bytes,
                                    void *stream, void **parameters, void **extra) {
     LAUNCH(NEXT(hipModuleLaunchKernel)(it.kernel, SHAPE_ARGUMENTS, shared_bytes, stream,
                                        it.parameters, it.extra),
-           .kernel = kernel, SHAPE_MEMBERS, .stream = stream, .parameters = parameters,
-           .extra = extra);
+           .kernel = kernel, SHAPE_MEMBERS, .stream = stream, .shared_bytes = shared_bytes,
+           .parameters = parameters, .extra = extra);
 }
 
 EXPORTED int hipModuleLaunchCooperativeKernel(const void *kernel, SHAPE_PARAMETERS,
@@ -166,7 +166,8 @@ EXPORTED int hipModuleLaunchCooperativeKernel(const void *kernel, SHAPE_PARAMETE
                                               void **parameters) {
     LAUNCH(NEXT(hipModuleLaunchCooperativeKernel)(it.kernel, SHAPE_ARGUMENTS, shared_bytes, stream,
                                                   it.parameters),
-           .kernel = kernel, SHAPE_MEMBERS, .stream = stream, .parameters = parameters);
+           .kernel = kernel, SHAPE_MEMBERS, .stream = stream, .shared_bytes = shared_bytes,
+           .cooperative = true, .parameters = parameters);
 }
 
 static uint32_t blocks_for(uint32_t threads, uint32_t block) {
@@ -182,15 +183,14 @@ static uint32_t blocks_for(uint32_t threads, uint32_t block) {
                .kernel = kernel,                                                                   \
                .grid = {blocks_for(grid_x, block_x), blocks_for(grid_y, block_y),                  \
                         blocks_for(grid_z, block_z)},                                              \
-               .block = {block_x, block_y, block_z}, .stream = stream, .parameters = parameters,   \
-               .extra = extra);                                                                    \
+               .block = {block_x, block_y, block_z}, .stream = stream,                             \
+               .shared_bytes = shared_bytes, .parameters = parameters, .extra = extra);            \
     }
 LAUNCHES_THREADS(hipExtModuleLaunchKernel)
 LAUNCHES_THREADS(
     _Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j)
 
-// Callers that look functions up, as Triton does
-// ---------------------------------------------------
+// Callers that look functions up, as Triton does -------------------------------------------------
 
 EXPORTED int hipDriverGetVersion(int *version) {
     return NEXT(hipDriverGetVersion)(version);
@@ -216,8 +216,7 @@ EXPORTED int hipGetProcAddress(const char *name, void **function, int version, u
     return status;
 }
 
-// Ranges
-// -------------------------------------------------------------------------------------------
+// Ranges -----------------------------------------------------------------------------------------
 
 EXPORTED int roctxRangePushA(const char *name) {
     return recorder_push_range(collector_recorder(), name), NEXT(roctxRangePushA)(name);

@@ -1,5 +1,5 @@
 // The calls that CUDA and HIP have in common, but for launches and graphs.
-#include "collect/heat.h"
+#include "collect/live.h"
 #include "collect/probes/collector.h"
 #include "collect/probes/vendor.h"
 
@@ -72,7 +72,7 @@ WAITS(GPU(Memcpy))
 #define ALLOCATES(name, kind, base, size)                                                          \
     EXPORTED int name(WORDS) {                                                                     \
         int status = PASS_ON(name);                                                                \
-        if (!status) heat_allocated(collector_recorder(), base, size, kind, NULL);                 \
+        if (!status) live_add(collector_recorder(), base, size, kind, NULL);                       \
         return status;                                                                             \
     }
 #define GIVEN(word) (*(const uintptr_t *)(word))
@@ -86,11 +86,21 @@ ALLOCATES(GPU(HostAlloc), "pinned", GIVEN(a), b)
 ALLOCATES(GPU(HostRegister), "pinned", a, b)
 ALLOCATES(BY_VENDOR(cuMemAlloc_v2, hipExtMallocWithFlags), "device", GIVEN(a), b)
 ALLOCATES(BY_VENDOR(cuMemHostAlloc, hipHostMalloc), "pinned", GIVEN(a), b)
-ALLOCATES(BY_VENDOR(cuMemMap, hipMemMap), "device", a, b)
+
+EXPORTED int BY_VENDOR(cuMemMap, hipMemMap)(WORDS) {
+    int status = PASS_ON(BY_VENDOR(cuMemMap, hipMemMap));
+    if (!status) live_add_piece(collector_recorder(), a, b);
+    return status;
+}
+
+EXPORTED int BY_VENDOR(cuMemUnmap, hipMemUnmap)(WORDS) {
+    live_remove(collector_recorder(), a, b);
+    return PASS_ON(BY_VENDOR(cuMemUnmap, hipMemUnmap));
+}
 
 #define FREES(name)                                                                                \
     EXPORTED int name(WORDS) {                                                                     \
-        heat_freed(collector_recorder(), a);                                                       \
+        live_remove(collector_recorder(), a, 1);                                                   \
         return PASS_ON(name);                                                                      \
     }
 FREES(GPU(Free))

@@ -5,7 +5,8 @@ kernhone_library(kernhone_engine
     decode/long_integers.c decode/math_functions.c decode/nvidia.c decode/order.c
     decode/ptx_effects.c decode/ptx_float.c decode/ptx_integer.c decode/ptx_parse.c
     decode/ptx_statement.c decode/registers.c decode/rounding.c decode/scalars.c decode/values.c
-    run/atomics.c run/block.c run/collectives.c run/faults.c run/launch.c run/memory.c run/paths.c
+    run/atomics.c run/block.c run/capturing.c
+    run/collectives.c run/faults.c run/launch.c run/memory.c run/paths.c
     run/pool.c run/recording.c run/services.c run/steps.c run/waiting.c run/worker.c)
 target_link_libraries(kernhone_engine PUBLIC kernhone_collect kernhone_device_ir
     PRIVATE Threads::Threads m)

@@ -63,8 +63,9 @@ struct engine_module {
     struct map addresses;  // of variables and functions, by their LLVMValueRef
     struct map kernels;    // struct kernel, by LLVMValueRef
     uint64_t function_addresses;
-    uint64_t code;        // from recorder_code, if the order is for the source
-    char diagnostic[512]; // LLVM's last error
+    uint64_t code;               // from recorder_code, if the order is for the source
+    struct engine_image bitcode; // if the order is for a capture
+    char diagnostic[512];        // LLVM's last error
 };
 
 struct shared_array {
@@ -89,7 +90,7 @@ struct kernel {
     struct recorded_id *site_ids, *block_ids; // for each site and space; for each counted block
 };
 
-// Tells heatmaps of an allocation. `name` may be NULL.
+// Tells heatmaps and captures of an allocation. `name` may be NULL.
 void engine_announce(const struct engine *engine, struct allocation allocation, const char *name);
 
 void module_free(struct engine_module *module);

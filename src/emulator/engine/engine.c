@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "collect/live.h"
 #include "emulator/engine/device.h"
 #include "emulator/engine/run/steps.h"
 #include "emulator/engine/run/worker.h"
@@ -74,8 +75,8 @@ void engine_announce(const struct engine *engine, struct allocation allocation, 
         [ALLOCATION_VARIABLE] = "variable", [ALLOCATION_CONSTANT] = "variable",
         [ALLOCATION_HEAP] = "device",
     };
-    heat_allocated(engine->recorder, (uintptr_t)allocation.base, allocation.size,
-                   kinds[allocation.kind], name);
+    live_add(engine->recorder, (uintptr_t)allocation.base, allocation.size, kinds[allocation.kind],
+             name);
 }
 
 void *engine_allocate(struct engine *engine, size_t size, enum allocation_kind kind) {
@@ -97,7 +98,7 @@ bool engine_register(struct engine *engine, void *base, size_t size, enum alloca
 bool engine_free(struct engine *engine, void *base) {
     pthread_mutex_lock(&engine->lock);
     bool done = allocations_remove(&engine->allocations, base);
-    if (done) heat_freed(engine->recorder, (uintptr_t)base);
+    if (done) live_remove(engine->recorder, (uintptr_t)base, 1);
     pthread_mutex_unlock(&engine->lock);
     return done;
 }

@@ -20,6 +20,7 @@
 #include "base/error.h"
 #include "model/arch.h"
 
+struct footprint;
 struct recorder;
 struct engine;
 struct engine_module;
@@ -91,6 +92,9 @@ struct engine_module *engine_load(struct engine *engine, const struct engine_ima
 // NULL if the module has no kernel of this (mangled) name.
 const struct engine_kernel *engine_find_kernel(struct engine_module *module, const char *name);
 
+// The name of each kernel in turn, from `previous` as NULL; NULL after the last.
+const char *engine_next_kernel(struct engine_module *module, const char *previous);
+
 // Where a __device__ or __constant__ variable lives, holding its initial value at first.
 bool engine_find_variable(struct engine_module *module, const char *name,
                           struct allocation *variable);
@@ -108,6 +112,10 @@ struct engine_launch {
     bool cooperative;      // the kernel may synchronise the whole grid
     bool library_unwanted; // passed on to recorder_begin_launch
     uint32_t stream;       // its number, for a trace
+    // For a replay, on an engine with no recorder: if set, these get what the launch touches, and
+    // the sum of its transactions.
+    struct footprint *footprint;
+    uint64_t *transactions;
 };
 
 enum fault_kind {

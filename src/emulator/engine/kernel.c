@@ -155,6 +155,15 @@ const struct engine_kernel *engine_find_kernel(struct engine_module *module, con
     return kernel ? &kernel->public : NULL;
 }
 
+const char *engine_next_kernel(struct engine_module *module, const char *previous) {
+    LLVMValueRef function = previous
+                                ? LLVMGetNextFunction(LLVMGetNamedFunction(module->ir, previous))
+                                : LLVMGetFirstFunction(module->ir);
+    while (function && (LLVMIsDeclaration(function) || !ir_is_kernel(function)))
+        function = LLVMGetNextFunction(function);
+    return function ? ir_name(function) : NULL;
+}
+
 void kernel_free(struct kernel *kernel) {
     program_free(kernel->program);
     ARRAY_FREE(&kernel->functions);

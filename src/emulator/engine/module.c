@@ -65,10 +65,16 @@ static bool add_image(struct engine_module *module, const struct engine_image *i
 
 static void save_code(struct engine_module *module) {
     struct recorder *recorder = module->engine->recorder;
-    if (!recorder || recorder_order(recorder)->subject != SUBJECT_SOURCE) return;
-    device_ir_charge_lines(module->ir);
+    bool captures = order_captures(recorder_order(recorder));
+    if (!captures && recorder_order(recorder)->subject != SUBJECT_SOURCE) return;
+    if (!captures) device_ir_charge_lines(module->ir);
     LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(module->ir);
-    module->code = recorder_code(recorder, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
+    const char *bytes = LLVMGetBufferStart(bitcode);
+    size_t size = LLVMGetBufferSize(bitcode);
+    if (captures)
+        module->bitcode = (struct engine_image){arena_copy(&module->arena, bytes, size), size};
+    else
+        module->code = recorder_code(recorder, bytes, size);
     LLVMDisposeMemoryBuffer(bitcode);
 }
 

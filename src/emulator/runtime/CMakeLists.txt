@@ -50,7 +50,7 @@ function(add_runtime name)
     file(CONFIGURE OUTPUT ${generated}/versions.ld CONTENT "${IT_VERSIONS};\n")
 
     set(sources copy.c device.c errors.c graphs.c kernels.c memory.c modules.c nodes.c properties.c
-        streams.c unsupported.c ${IT_SOURCES})
+        streams.c unsupported.c virtual_memory.c ${IT_SOURCES})
     list(TRANSFORM sources PREPEND api/)
     kernhone_shared_library(${name} emulator ${sources})
     target_include_directories(${name} PRIVATE ${generated})

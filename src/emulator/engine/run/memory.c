@@ -59,7 +59,9 @@ static bool is_counted(const struct warp *warp, uint32_t site) {
 }
 
 static bool is_observed(const struct warp *warp, uint32_t site, enum space space) {
-    return is_counted(warp, site) && recording_observes(warp->worker->grid, site, space);
+    const struct grid *grid = warp->worker->grid;
+    return (is_counted(warp, site) || grid->launch->footprint) &&
+           recording_observes(grid, site, space);
 }
 
 static struct tally *tally_of(const struct warp *warp, uint32_t site, enum space space) {

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "collect/footprint.h"
 #include "collect/timeline.h"
 #include "device_ir/blocks.h"
 #include "device_ir/sites.h"
+#include "emulator/engine/run/capturing.h"
 #include "emulator/engine/run/worker.h"
 
 enum { LOG_BATCH = 256 };
@@ -86,6 +88,12 @@ bool recording_begin(struct grid *grid) {
                                  .library_unwanted = grid->launch->library_unwanted};
     memcpy(start.grid, grid->launch->grid, sizeof start.grid);
     memcpy(start.block, grid->launch->block, sizeof start.block);
+    recording->counts_sites = grid->launch->transactions;
+    if (order_captures(recorder_order(recorder))) {
+        if ((recording->is_captured = snapshot_begin(&recording->snapshot, recorder, &start)))
+            capturing_take(&recording->snapshot, grid->kernel, grid->launch);
+        return true;
+    }
     if (!(recording->is_open = recorder_begin_launch(recorder, &start, &recording->launch)))
         return true;
     if (!make_id_tables(grid->kernel)) return false;
@@ -111,6 +119,7 @@ bool recording_begin(struct grid *grid) {
 // Single requests ----------------------------------------------------------------------------
 
 bool recording_observes(const struct grid *grid, uint32_t site, enum space space) {
+    if (grid->launch->footprint) return space == SPACE_GLOBAL;
     const struct recorded_id *id =
         grid->recording.heat ? &grid->kernel->site_ids[site * SPACE_COUNT + space] : NULL;
     return id ? space == SPACE_GLOBAL && (id->value || !id->known) : grid->recording.log != NULL;
@@ -170,9 +179,26 @@ static void log_request(struct warp *warp, uint64_t site, uint64_t lanes,
     if (grid->recording.logged == LOG_BATCH) flush_log(grid);
 }
 
+// Lanes that follow one another in memory are marked together.
+static void mark_footprint(struct footprint *footprint, const struct access_site *site,
+                           uint64_t lanes, const uint64_t *addresses) {
+    while (lanes) {
+        uint64_t address = addresses[first_lane(lanes)];
+        uint32_t bytes = site->extent;
+        for (lanes &= lanes - 1; lanes; lanes &= lanes - 1) {
+            uint64_t next = addresses[first_lane(lanes)];
+            if (next != address && next != address + bytes) break;
+            if (next != address) bytes += site->extent;
+        }
+        footprint_mark(footprint, address, bytes, site->access);
+    }
+}
+
 void recording_observe(struct warp *warp, uint32_t site, enum space space, uint64_t lanes,
                        const uint64_t *addresses) {
     const struct grid *grid = warp->worker->grid;
+    if (grid->launch->footprint)
+        mark_footprint(grid->launch->footprint, &grid->program->sites[site], lanes, addresses);
     if (grid->recording.heat)
         observe_heat(grid, grid->program->sites[site].access, lanes, addresses);
     uint64_t id = grid->recording.log ? site_id(grid, site, space) : 0;
@@ -238,6 +264,11 @@ static bool gather_blocks(const struct grid *grid, unsigned worker_count, struct
 bool recording_end(struct grid *grid, unsigned worker_count) {
     struct recording *recording = &grid->recording;
     struct recorder *recorder = grid->engine->recorder;
+    if (recording->is_captured) snapshot_end(&recording->snapshot, NULL);
+    recording->is_captured = false;
+    uint64_t *transactions = grid->launch->transactions;
+    for (size_t index = 0; transactions && index < grid->program->site_count * SPACE_COUNT; index++)
+        *transactions += sum_tallies(grid->engine->workers, worker_count, index).transactions;
     if (!recording->is_open) return true;
     uint64_t code = grid->kernel->module->code;
     if (recording->heat || code) {
@@ -261,6 +292,10 @@ bool recording_end(struct grid *grid, unsigned worker_count) {
 
 void recording_close(struct grid *grid, const char *reason) {
     struct recording *recording = &grid->recording;
+    if (recording->is_captured) {
+        snapshot_abandon(&recording->snapshot, reason);
+        snapshot_end(&recording->snapshot, NULL);
+    }
     if (recording->is_open) {
         flush_log(grid);
         heat_release(recording->heat_plan);

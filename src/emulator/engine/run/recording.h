@@ -3,7 +3,7 @@
 #define KERNHONE_EMULATOR_ENGINE_RUN_RECORDING_H
 
 #include "collect/heat.h"
-#include "collect/recorder.h"
+#include "collect/snapshot.h"
 #include "emulator/engine/run/warp.h"
 
 struct grid;
@@ -20,6 +20,9 @@ struct recording {
 
     struct logged_request *log; // a batch; NULL unless requests are still being logged
     size_t logged;
+
+    bool is_captured;
+    struct snapshot snapshot;
 };
 
 // Whether a recorder's order needs the kernels to count their basic blocks.
@@ -33,7 +36,8 @@ bool recording_end(struct grid *grid, unsigned worker_count);
 // Lists the kernel as unprobed if the launch is still open, and frees everything.
 void recording_close(struct grid *grid, const char *reason);
 
-// Whether each request of a site in this space must be passed to recording_observe.
+// Whether each request of a site in this space must be passed to recording_observe. A footprint
+// also wants the accesses that are not requests.
 bool recording_observes(const struct grid *grid, uint32_t site, enum space space);
 // The addresses are as struct request has them.
 void recording_observe(struct warp *warp, uint32_t site, enum space space, uint64_t lanes,

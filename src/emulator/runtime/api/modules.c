@@ -85,6 +85,21 @@ DRIVER_ENTRY(ModuleGetGlobal, driver_pointer *address, size_t *size, driver_modu
                             THEN(OFFER(address, (driver_pointer)it.base), OFFER(size, it.size))));
 }
 
+static enum status give_parameters(const struct kernel *kernel,
+                                   const struct engine_parameter **places, uint32_t *count) {
+    return THEN(GIVE(places, kernel->loaded->parameters),
+                GIVE(count, (uint32_t)kernel->loaded->parameter_count));
+}
+
+// For the interposer, which on a GPU reads them from the code object.
+EXPORTED api_error kernhone_kernel_parameters(const void *address,
+                                              const struct engine_parameter **places,
+                                              uint32_t *count) {
+    struct kernel *kernel;
+    return CALL(
+        THEN(modules_find_kernel(address, &kernel), give_parameters(kernel, places, count)));
+}
+
 // Every context is the device's primary one, and it is always current.
 static void *the_context;
 #define THE_CONTEXT ((driver_context)(&the_context))
