@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+#include "base/iberty.h"
 
 // libiberty refuses names over 1,024 bytes unless told otherwise, and CUTLASS's are longer. It
 // takes about 70 bytes of stack for each byte of the name, on a thread that is not ours.

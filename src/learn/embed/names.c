@@ -3,10 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-
 #include "base/demangle.h"
+#include "base/iberty.h"
 
 const char *name_of(LLVMValueRef value) {
     size_t length;

@@ -19,3 +19,6 @@
 #undef X2
 #pragma push_macro("Y")
 #undef Y
+
+// Toolkits after 13.0 use this in a header that clang 22 includes before the one that defines it.
+#define _NV_RSQRT_SPECIFIER
