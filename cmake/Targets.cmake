@@ -36,9 +36,7 @@ endfunction()
 
 # kernhone_bundle(FILE FOLDER NAME): puts a copy of someone else's file in lib/kernhone/FOLDER.
 function(kernhone_bundle file folder name)
-    set(copy ${PROJECT_BINARY_DIR}/${KERNHONE_LIBRARY_DIR}/${folder}/${name})
-    configure_file(${file} ${copy} COPYONLY)
-    install(FILES ${copy} DESTINATION ${KERNHONE_LIBRARY_DIR}/${folder})
+    kernhone_place(${file} ${KERNHONE_LIBRARY_DIR}/${folder}/${name})
 endfunction()
 
 # kernhone_sanitizer_patch(RESULT NAME SOURCE FLAG...): device code for the Sanitizer API to call, for
@@ -70,4 +68,11 @@ function(kernhone_test name)
     target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
     target_link_libraries(test_${name} PRIVATE ${TEST_LIBRARIES} PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()
+
+# kernhone_place(FILE PATH): puts a copy of a file at PATH, in the built and in the installed tree.
+function(kernhone_place file path)
+    configure_file(${file} ${PROJECT_BINARY_DIR}/${path} COPYONLY)
+    get_filename_component(folder ${path} DIRECTORY)
+    install(FILES ${PROJECT_BINARY_DIR}/${path} DESTINATION ${folder})
 endfunction()

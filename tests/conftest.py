@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from harness import Kernhone, gpu_present
+from workshop import workshop, workshop_folder  # noqa: F401
 
 # ONNX Runtime's wheel reports its use to its maker unless this is set before it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -15,3 +15,19 @@ endforeach()
 foreach(ending cu hip)
     kernhone_bundle(${CMAKE_CURRENT_SOURCE_DIR}/self_test.cu "" self_test.${ending})
 endforeach()
+
+kernhone_place(shells/kernhone.bash share/bash-completion/completions/kernhone)
+kernhone_place(shells/kernhone.fish share/fish/vendor_completions.d/kernhone.fish)
+kernhone_place(shells/kernhone.zsh share/zsh/site-functions/_kernhone)
+
+set(page ${PROJECT_BINARY_DIR}/share/man/man1/kernhone.1)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/man/man1)
+add_custom_command(OUTPUT ${page} COMMAND kernhone man > ${page} DEPENDS kernhone)
+add_custom_target(manual_page ALL DEPENDS ${page})
+install(FILES ${page} DESTINATION share/man/man1)
+
+file(GLOB skills CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+    ${PROJECT_SOURCE_DIR}/skills/*/SKILL.md)
+foreach(skill ${skills})
+    kernhone_place(${PROJECT_SOURCE_DIR}/${skill} ${KERNHONE_LIBRARY_DIR}/${skill})
+endforeach()

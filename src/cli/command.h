@@ -40,7 +40,8 @@ struct command {
     const char *summary; // one line
     const char *usage;   // what follows the name; a line for each form
     enum operands operands;
-    const struct option *options[8]; // tables, ending with NULL
+    const struct option *options[8];       // tables, ending with NULL
+    const struct command *const *subjects; // what may follow its name, ending with NULL; or NULL
     // Gives the exit status, or STATUS_ERROR.
     int (*run)(struct arguments *arguments, struct error *error);
 };

@@ -81,6 +81,19 @@ static const struct {
     {"cache", "keep runs and builds", check_cache, 0},
 };
 
+static void add_toolkits(json_t *list, struct arena *arena) {
+    static const enum vendor vendors[] = {VENDOR_NVIDIA, VENDOR_AMD};
+    for (size_t at = 0; at < COUNT_OF(vendors); at++) {
+        struct kit kit;
+        struct error absent;
+        if (!tools_find_kit(arena, vendors[at], KIT_FOR_IR, &kit, &absent)) continue;
+        json_t *item = document_append(list, json_object());
+        document_put_text(item, "language", vendors[at] == VENDOR_AMD ? "hip" : "cuda");
+        document_put_format(item, "version", "%d.%d", kit.major, kit.minor);
+        document_put_text(item, "folder", kit.root);
+    }
+}
+
 static int doctor(struct arguments *arguments, struct error *error) {
     struct output output;
     if (!output_prepare(&output, arguments, text_or_json, error)) return STATUS_ERROR;
@@ -100,6 +113,7 @@ static int doctor(struct arguments *arguments, struct error *error) {
                           works ? text_string(&visit.found) : visit.error.message);
         text_free(&visit.found);
     }
+    add_toolkits(document_put(document, "toolkits", json_array()), &arguments->arena);
     bool written = show_document(&output, &doctor_view, document, true, error);
     json_decref(document);
     return !written ? STATUS_ERROR : passed ? 0 : STATUS_FAILED;

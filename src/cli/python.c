@@ -9,6 +9,10 @@
 #include "base/path.h"
 #include "cli/command.h"
 
+// As -m does, but a user's mcp.py or random.py in the current folder cannot stand in for a module.
+static const char run_module[] = "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
+                                 "runpy.run_module(sys.argv.pop(1), None, '__main__', True)";
+
 const char *python_find(struct arena *arena, struct error *error) {
     const char *chosen = getenv("KERNHONE_PYTHON"), *found = NULL;
     if (chosen && *chosen) {
@@ -35,14 +39,15 @@ int python_run(struct arena *arena, const char *module, const char *const *words
 
     size_t count = 0;
     while (words[count]) count++;
-    const char **line = ARENA_NEW(arena, const char *, count + 4), *old = getenv("PYTHONPATH");
+    const char **line = ARENA_NEW(arena, const char *, count + 5), *old = getenv("PYTHONPATH");
     const char *search = old && *old ? arena_format(arena, "%s:%s", package, old) : package;
     if (line && search && setenv("PYTHONPATH", search, 1) == 0 &&
         setenv("KERNHONE_PROGRAM", program, 1) == 0) {
         line[0] = python;
-        line[1] = "-m";
-        line[2] = module;
-        memcpy(line + 3, words, count * sizeof *words);
+        line[1] = "-c";
+        line[2] = run_module;
+        line[3] = module;
+        memcpy(line + 4, words, count * sizeof *words);
         execv(python, (char *const *)line);
     }
     error_set_errno(error, "cannot start %s", python);

@@ -2,7 +2,6 @@
 // `const struct command command_train_SUBJECT`, with options of its own.
 #include <string.h>
 
-#include "base/array.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 
@@ -15,7 +14,7 @@
 #define POINT_TO(subject, summary) &command_train_##subject,
 #define DESCRIBE(subject, summary) {.name = #subject, .help = (summary)},
 SUBJECTS(DECLARE)
-static const struct command *const subjects[] = {SUBJECTS(POINT_TO)};
+static const struct command *const subjects[] = {SUBJECTS(POINT_TO) NULL};
 static const struct option descriptions[] = {SUBJECTS(DESCRIBE){0}};
 
 static int run_subject(const struct command *subject, struct arguments *arguments,
@@ -34,12 +33,12 @@ static int run(struct arguments *arguments, struct error *error) {
         help_command(stdout, arguments->command);
         return 0;
     }
-    for (size_t at = 0; at < COUNT_OF(subjects); at++)
+    for (size_t at = 0; subjects[at]; at++)
         if (strcmp(name, descriptions[at].name) == 0)
             return run_subject(subjects[at], arguments, error);
     error_set_kind(error, ERROR_USAGE,
                    "train needs a subject%s%s. Choose from:", *name ? ", not " : "", name);
-    for (size_t at = 0; at < COUNT_OF(subjects); at++)
+    for (size_t at = 0; subjects[at]; at++)
         error_set_kind(error, ERROR_USAGE, "%s %s", error->message, descriptions[at].name);
     return STATUS_ERROR;
 }
@@ -50,5 +49,6 @@ const struct command command_train = {
     .usage = "SUBJECT [options] ...\nSUBJECT --help",
     .operands = OPERANDS_RAW,
     .options = {descriptions},
+    .subjects = subjects,
     .run = run,
 };

@@ -17,6 +17,7 @@ struct view {
 
 extern const struct view memory_view, heatmap_view, blocks_view, addresses_view, hotspots_view;
 extern const struct view trace_view, metrics_view, lines_view, source_view;
+extern const struct view build_view;
 extern const struct view comparison_view, devices_view, doctor_view;
 
 #endif

@@ -122,8 +122,12 @@ static bool write_arguments(struct build *build, struct error *error) {
     words_append(&build->arguments, &build->options);
     words_add_list(&build->arguments, request->sources);
     words_append(&build->arguments, &build->cflags);
-    if (request->for_cpu) words_add(&build->arguments, "-lm");
-    if (is_nvcc) add_wheel_libraries(build);
+    if (request->object_only)
+        words_add(&build->arguments, "-c");
+    else if (request->for_cpu)
+        words_add(&build->arguments, "-lm");
+    else if (is_nvcc)
+        add_wheel_libraries(build);
     return !build->arguments.failed || FAIL_NO_MEMORY(error);
 }
 
@@ -211,7 +215,8 @@ static bool build_with_clang(struct build *build, const char *program, struct er
     if (!invocation_parse(build->arena, build->arguments.items, build->request->arch_name,
                           &invocation, error))
         return false;
-    if (invocation.stage != STAGE_PROGRAM || invocation.output)
+    if (invocation.stage != (build->request->object_only ? STAGE_OBJECT : STAGE_PROGRAM) ||
+        invocation.output)
         return FAIL_USAGE(error, "--cflags may not choose the output: Kernhone builds a program");
     invocation.output = program;
     return driver_run(&build->job, &invocation, error);
@@ -292,6 +297,18 @@ static const char *build_afresh(struct build *build, struct cache_slot *slot, st
     return NULL;
 }
 
+static bool build_uncached(struct build *build, struct error *error) {
+    const char *output = build->request->output;
+    if (build->compiler.kind == COMPILER_CLANG) return build_with_clang(build, output, error);
+    struct words command = {.arena = build->arena};
+    words_add(&command, build->compiler.path);
+    words_append(&command, &build->arguments);
+    WORDS_ADD(&command, "-o", output);
+    return job_run(&build->job, &command,
+                   arena_format(build->arena, "%s does not build", build->request->sources[0]),
+                   error);
+}
+
 static bool find_compiler_for_probes(struct build *build, struct error *error) {
     const char *wanted = build->request->compiler ?: tools_find_clang(build->arena, error);
     if (!wanted ||
@@ -335,6 +352,7 @@ bool toolchain_build(const struct build_request *request, struct arena *arena,
                              .diagnostics = diagnostics,
                              .files_read = &build.files_read};
     if (!(result->build_line = build_line(&build))) return FAIL_NO_MEMORY(error);
+    if ((result->program = request->output)) return build_uncached(&build, error);
     struct cache_slot slot;
     if (!prepare_slot(&build, result->build_line, &slot, error)) return false;
     result->program = cache_find(&slot);

@@ -16,8 +16,10 @@ struct build_request {
     const char *compiler;       // from --compiler; may be NULL
     const char *arch_name;      // as typed, such as sm_90a; arch_find knows it
     bool with_probes;
-    bool for_emulator; // otherwise for a real GPU
-    bool for_cpu;      // neither: plain C and C++, by cc or c++, with no architecture
+    bool for_emulator;  // otherwise for a real GPU
+    bool for_cpu;       // neither: plain C and C++, by cc or c++, with no architecture
+    const char *output; // if set, the result is written there, and the cache is left alone
+    bool object_only;   // with `output`: compile the one source, and do not link
 };
 
 struct build_result {

@@ -6,7 +6,7 @@ import pytest
 from harness import PREFIX
 from learn.bridge import support
 
-os.environ.setdefault("KERNHONE_PREFIX", str(PREFIX))
+os.environ["KERNHONE_PREFIX"] = str(PREFIX)
 
 
 @pytest.fixture(autouse=True)

@@ -1,13 +1,12 @@
 """Vocabularies whose vectors can be read as counts, and ways to run `kernhone embed`."""
 
-import os
 import re
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from harness import ROOT
+from workshop import shared_file
 
 HERE = Path(__file__).resolve().parent
 SHIPPED = ROOT / "src/learn/embed/shipped/vocabulary.txt"
@@ -15,12 +14,8 @@ NAMES = re.findall(r"^([\w.]+):\[", SHIPPED.read_text(), re.MULTILINE)
 
 
 def ir2vec_vocabulary():
-    """IR2Vec's own file, which is not ours to ship. KERNHONE_SHARED names the folder."""
-    folders = [os.environ.get("KERNHONE_SHARED", ROOT / "shared"), ROOT.parent / "shared"]
-    for folder in folders:
-        if (path := Path(folder, "ir2vec/seedEmbeddingVocab75D.txt")).exists():
-            return path
-    pytest.skip("needs the shared folder")
+    """IR2Vec's own file, which is not ours to ship."""
+    return shared_file("ir2vec/seedEmbeddingVocab75D.txt")
 
 
 def write_vocabulary(path, vectors):
