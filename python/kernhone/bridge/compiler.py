@@ -4,12 +4,13 @@ import ctypes
 import functools
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from .. import installation
+from ..errors import KernhoneError
 from .values import DTYPES, TEXT, Array, BridgeError, typed
 
 LIBRARY = "libkernhone-bridge.so"
@@ -18,15 +19,10 @@ ERROR_SIZE = 2048
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    above = Path(__file__).parents[3]
-    # Installed under lib/kernhone/python; or in a checkout, beside its build tree.
-    folders = [above, above / "build" / "lib" / "kernhone"]
-    if prefix := os.environ.get("KERNHONE_PREFIX"):
-        folders.insert(0, Path(prefix) / "lib" / "kernhone")
-    found = next((folder / LIBRARY for folder in folders if (folder / LIBRARY).exists()), None)
-    if not found:
-        raise BridgeError(f"{LIBRARY} is missing: set KERNHONE_PREFIX to Kernhone's built tree")
-    loaded = ctypes.CDLL(str(found))
+    try:
+        loaded = ctypes.CDLL(str(installation.library(LIBRARY)))
+    except KernhoneError as fault:
+        raise BridgeError(f"{LIBRARY} is missing: {fault}") from None
     pointer, text, size, number = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_int
     prototypes: dict[str, list[Any]] = {
         "open": [pointer, text, pointer],

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..errors import KernhoneError
+
 Array = NDArray[Any]
 #: Arrays by name, or `str` for text. If an agent is asked, its name is under "agent".
 Features = dict[str, Any]
@@ -17,7 +19,7 @@ DTYPES: list[np.dtype[Any]] = [np.dtype(code) for code in ("f4", "f8", "i4", "i8
 TEXT = len(DTYPES)
 
 
-class BridgeError(Exception):
+class BridgeError(KernhoneError):
     """The message names the cause and, where there is one, the cure."""
 
 

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ..errors import KernhoneError
 from . import evaluate
 from .corpus import find_units, load_modules
 from .programs import TrainingError
@@ -48,7 +49,7 @@ def main(name: str, options: str, *corpus: str) -> int:
         if name == "evaluate":
             return run_evaluate(list(corpus), json.loads(options))
         return run_training(name, list(corpus), json.loads(options))
-    except (TrainingError, OSError) as fault:
+    except (KernhoneError, OSError) as fault:
         print(f"kernhone: {fault}", file=sys.stderr)
         return FAILED
     except KeyboardInterrupt:

@@ -1,0 +1,1 @@
+"""What `import kernhone` gives. Each function writes a command line and reads a JSON document."""
