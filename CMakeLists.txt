@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(kernhone VERSION 0.1.0 LANGUAGES C CXX)
+file(STRINGS python/kernhone/__init__.py version REGEX "^__version__ = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(kernhone VERSION ${version} LANGUAGES C CXX)
 
 option(KERNHONE_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(KERNHONE_WERROR "Treat warnings as errors" OFF)
@@ -28,7 +30,7 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${KERNHONE_LIBRARY_DIR})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/${KERNHONE_LIBRARY_DIR}/python
     SYMBOLIC)
 install(DIRECTORY python DESTINATION ${KERNHONE_LIBRARY_DIR} PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY include/kernhone DESTINATION include)
+include(cmake/Package.cmake)
 
 if(KERNHONE_TESTS)
     enable_testing()

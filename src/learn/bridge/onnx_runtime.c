@@ -11,7 +11,7 @@ enum { API_VERSION = 8 }; // an old one that has all of ONNX_FUNCTIONS
 // Beside Kernhone's libraries; then in the wheel of the Python environment that holds them.
 static const char *const places[] = {
     "libonnxruntime.so",
-    "../python3*/site-packages/onnxruntime/capi/libonnxruntime.so*",
+    "../python3*/*-packages/onnxruntime/capi/libonnxruntime.so*",
     "../../../../site-packages/onnxruntime/capi/libonnxruntime.so*",
 };
 
