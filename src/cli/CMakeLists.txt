@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(kernhone ${sources})
 target_compile_definitions(kernhone PRIVATE KERNHONE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kernhone PRIVATE kernhone_report kernhone_listing dl Threads::Threads
-    kernhone_analysis kernhone_toolchain)
+    kernhone_analysis kernhone_toolchain kernhone_validate)
 set_target_properties(kernhone PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS kernhone RUNTIME DESTINATION bin)
 

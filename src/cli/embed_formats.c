@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/npy.h"
 #include "base/unicode.h"
 #include "report/csv.h"
 
@@ -94,15 +95,9 @@ static void write_json_row(FILE *file, const struct vector_row *row) {
     fputs("]}", file);
 }
 
-// NumPy's format 1.0: a magic string, the header's length, and a header padded to 64 bytes.
 static void write_npy_head(FILE *file, const struct vector_table *table) {
-    enum { HEADER_BYTES = 128 - 10 };
-    char header[HEADER_BYTES];
-    snprintf(header, sizeof header,
-             "{'descr': '%cf8', 'fortran_order': False, 'shape': (%zu, %zu), }",
-             __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<',
-             table->bytes / sizeof(double) / table->dimension, table->dimension);
-    fprintf(file, "\x93NUMPY%c%c%c%c%-*s\n", 1, 0, HEADER_BYTES, 0, HEADER_BYTES - 1, header);
+    npy_write_head(file, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? ">f8" : "<f8",
+                   table->bytes / sizeof(double) / table->dimension, table->dimension);
 }
 
 static void write_npy_row(FILE *file, const struct vector_row *row) {

@@ -31,6 +31,9 @@ bool output_check_target(struct arguments *arguments, const char *option, struct
     bool is_input = arguments->rest && is_same_file(&file, arguments->rest[0]);
     for (const char **word = arguments->words; *word; word++)
         is_input |= is_same_file(&file, *word);
+    for (const struct given_option *given = arguments->given; given->name; given++)
+        if (strcmp(given->name, "--reference") == 0 || strcmp(given->name, "--candidate") == 0)
+            is_input |= is_same_file(&file, given->value);
     if (is_input)
         return FAIL_USAGE(error, "%s would overwrite %s, which is an input", option, path);
     return access(path, W_OK) == 0 || FAIL_ERRNO(error, "%s: cannot write %s", option, path);

@@ -30,6 +30,12 @@ const char *python_find(struct arena *arena, struct error *error) {
     return found;
 }
 
+const char *python_find_users(struct arena *arena, struct error *error) {
+    const char *chosen = getenv("KERNHONE_PYTHON");
+    return (chosen && *chosen ? NULL : path_find_program(arena, "python3"))
+               ?: python_find(arena, error);
+}
+
 int python_run(struct arena *arena, const char *module, const char *const *words,
                struct error *error) {
     const char *python = python_find(arena, error);

@@ -9,6 +9,10 @@
 // or installed into, else python3 in PATH. NULL, with an error, if there is none.
 const char *python_find(struct arena *arena, struct error *error);
 
+// For users' own code, which needs their packages: KERNHONE_PYTHON, else python3 in PATH, else as
+// above.
+const char *python_find_users(struct arena *arena, struct error *error);
+
 // Becomes `python -m MODULE WORDS...`, with Kernhone's package in reach and KERNHONE_PROGRAM naming
 // this program. `words` ends with NULL. It returns only on failure, with STATUS_ERROR.
 int python_run(struct arena *arena, const char *module, const char *const *words,

@@ -163,17 +163,22 @@ bool show_document(struct output *output, const struct view *view, const json_t 
     char *folder = getcwd(NULL, 0);
     json_t *rows =
         view->arrange_rows && output_is(output, "csv") ? view->arrange_rows(document) : NULL;
+    struct page page = {output->file, output->colour, shows_all, folder};
+    bool written = true;
     if (output_is(output, "json"))
         report_json(output->file, document);
+    else if (output_is(output, "html"))
+        written = report_html(&page, document, view, NULL) || FAIL_NO_MEMORY(error);
     else if (output_is(output, "csv"))
         report_csv(output->file, rows ? rows : document, &view->csv);
     else if (output_is(output, "folded"))
         view->folded(output->file, document);
     else if (!says_nothing)
-        view->text(&(struct page){output->file, output->colour, shows_all, folder}, document);
+        view->text(&page, document);
     json_decref(rows);
     free(folder);
-    return output_end(output, error);
+    if (!written) output_abandon(output);
+    return written && output_end(output, error);
 }
 
 static int judge(const struct showing *showing, const json_t *document) {

@@ -64,7 +64,7 @@ static bool check_program(struct arena *arena, const char *program, struct error
 
 static bool take_program(struct target *target, struct arguments *arguments, struct error *error) {
     static const char *const for_sources[] = {"--compiler", "--cflags", "-I", "-D"};
-    for (size_t at = 0; at < COUNT_OF(for_sources); at++)
+    for (size_t at = 0; !target->is_captured && at < COUNT_OF(for_sources); at++)
         if (arguments_value(arguments, for_sources[at]))
             return FAIL_USAGE(error, "%s is for building sources, and none were given",
                               for_sources[at]);
@@ -84,6 +84,12 @@ static bool can_run(const struct gpu *gpu, const struct arch *wanted) {
 
 static bool choose_device(struct target *target, enum vendor vendor, struct arguments *arguments,
                           struct error *error) {
+    const struct target *peer = target->peer;
+    const struct arch *peers = peer ? arch_find(peer->arch_name) : NULL;
+    if (peers && peers->vendor == vendor) {
+        target->arch_name = target->arch_name ?: peer->arch_name;
+        if (target->device == DEVICE_AUTO) target->device = peer->device;
+    }
     const struct arch *wanted = target->arch_name ? arch_find(target->arch_name) : NULL;
     if (wanted && wanted->vendor != vendor)
         return FAIL_USAGE(error, "--arch %s is a chip of %s, but %s is for %s", target->arch_name,
@@ -96,7 +102,9 @@ static bool choose_device(struct target *target, enum vendor vendor, struct argu
         return FAIL(error, "--device gpu: there is no %s GPU here (%s). Try --device emulator",
                     vendor_names[vendor], gpus.why_none);
     if (target->device == DEVICE_AUTO)
-        target->device = gpus.count && (vendor == VENDOR_NVIDIA || has_rocprof || target->counts) &&
+        target->device = gpus.count &&
+                                 (vendor == VENDOR_NVIDIA || has_rocprof || target->counts ||
+                                  target->is_captured) &&
                                  can_run(gpus.items, wanted)
                              ? DEVICE_GPU
                              : DEVICE_EMULATOR;
@@ -125,6 +133,18 @@ bool target_gather_flags(struct arguments *arguments, struct build_request *requ
     return flags;
 }
 
+bool target_build(struct target *target, const struct build_request *request, struct arena *arena,
+                  struct build_result *result, struct error *error) {
+    struct text diagnostics = {0};
+    progress("building...");
+    bool built = toolchain_build(request, arena, result, &diagnostics, error);
+    progress(NULL);
+    fputs(text_string(&diagnostics), stderr);
+    target->diagnostics = arena_string(arena, text_string(&diagnostics));
+    text_free(&diagnostics);
+    return built;
+}
+
 static bool build_sources(struct target *target, struct arguments *arguments, bool allows_cpu,
                           struct error *error) {
     for (const char **word = arguments->words; *word; word++)
@@ -146,7 +166,8 @@ static bool build_sources(struct target *target, struct arguments *arguments, bo
         .arch_name = target->arch_name,
         .for_emulator = target->device == DEVICE_EMULATOR,
         .for_cpu = for_cpu,
-        .with_probes = arguments_value(arguments, "--probes") ||
+        .with_types = target->is_captured,
+        .with_probes = (arguments_value(arguments, "--probes") && !target->is_captured) ||
                        (target->counts && vendor == VENDOR_AMD && target->device == DEVICE_GPU),
     };
     size_t count = count_words(arguments->rest);
@@ -154,13 +175,7 @@ static bool build_sources(struct target *target, struct arguments *arguments, bo
     if (!line || !target_gather_flags(arguments, &request)) return FAIL_NO_MEMORY(error);
 
     struct build_result result;
-    struct text diagnostics = {0};
-    progress("building...");
-    bool built = toolchain_build(&request, &arguments->arena, &result, &diagnostics, error);
-    progress(NULL);
-    fputs(text_string(&diagnostics), stderr);
-    text_free(&diagnostics);
-    if (!built) return false;
+    if (!target_build(target, &request, &arguments->arena, &result, error)) return false;
     line[0] = result.program;
     for (size_t at = 0; at < count; at++) line[at + 1] = arguments->rest[at];
     target->line = line;
@@ -175,6 +190,8 @@ bool target_prepare(struct target *target, struct arguments *arguments, bool all
     if (!arguments_choice(arguments, "--device", devices, &device, error)) return false;
     *target = (struct target){
         .counts = target->counts,
+        .is_captured = target->is_captured,
+        .peer = target->peer,
         .device = device,
         .arch_name = arguments_value(arguments, "--arch"),
         .description = describe(&arguments->arena, arguments->words, arguments->rest),

@@ -5,8 +5,8 @@
 #include "report/views.h"
 #include "run/run.h"
 
-// `page` gives the file and how much to show; source files are quoted from the run. False when
-// memory ran out.
+// `page` gives the file and how much to show; source files are quoted from the run, if any. False
+// when memory ran out.
 bool report_html(const struct page *page, const json_t *document, const struct view *view,
                  struct run *run);
 

@@ -19,5 +19,6 @@ extern const struct view memory_view, heatmap_view, blocks_view, addresses_view,
 extern const struct view trace_view, metrics_view, lines_view, source_view;
 extern const struct view build_view;
 extern const struct view comparison_view, devices_view, doctor_view;
+extern const struct view validation_view, capture_view;
 
 #endif

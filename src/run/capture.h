@@ -84,7 +84,8 @@ static inline bool memory_is_variable(const struct captured_memory *memory) {
 // Writing. The file's blobs are written first, and `file` must be theirs.
 
 // Starts a capture in an empty file, and takes over its descriptor.
-bool capture_begin(struct chunk_file *file, int descriptor, const char *name, struct error *error);
+bool capture_start_file(struct chunk_file *file, int descriptor, const char *name,
+                        struct error *error);
 bool capture_append(struct chunk_file *file, const struct captured_launch *launch,
                     struct error *error);
 
@@ -107,6 +108,9 @@ bool capture_add_file(struct capture *capture, const char *path, bool from_colle
 bool capture_save(const struct capture *capture, const char *path, uint64_t *size,
                   struct error *error);
 void capture_close(struct capture *capture);
+
+// Starts a file in `folder` that has no name, for blobs that last as long as it is open.
+bool capture_start_scratch(struct chunk_file *file, const char *folder, struct error *error);
 
 // The memory that holds an address, or NULL.
 const struct captured_memory *capture_find_memory(const struct captured_launch *launch,

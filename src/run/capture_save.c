@@ -1,6 +1,7 @@
 // The file has no name until it is whole, so not even kill -9 leaves a part of it behind. Where the
 // file system cannot do that, the part is hidden, and lacks the last entry that readers insist on.
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -55,6 +56,14 @@ static bool give_name(int descriptor, bool is_nameless, const char *part, const 
            rename(part, path) == 0;
 }
 
+bool capture_start_scratch(struct chunk_file *file, const char *folder, struct error *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/scratch-XXXXXX", folder);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor >= 0) unlink(path);
+    return capture_start_file(file, descriptor, folder, error);
+}
+
 bool capture_save(const struct capture *capture, const char *path, uint64_t *size,
                   struct error *error) {
     struct packer packer = {.error = error};
@@ -68,7 +77,8 @@ bool capture_save(const struct capture *capture, const char *path, uint64_t *siz
     int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
     bool is_nameless = descriptor >= 0;
     if (!is_nameless) descriptor = open(part, O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0666);
-    bool saved = capture_begin(&packer.file, descriptor, path, error) && pack(&packer, capture) &&
+    bool saved = capture_start_file(&packer.file, descriptor, path, error) &&
+                 pack(&packer, capture) &&
                  (give_name(descriptor, is_nameless, part, path) ||
                   FAIL_ERRNO(error, "cannot write %s", path));
     if (!saved) unlink(part);

@@ -3,7 +3,8 @@
 #include "base/file.h"
 #include "run/capture.h"
 
-bool capture_begin(struct chunk_file *file, int descriptor, const char *name, struct error *error) {
+bool capture_start_file(struct chunk_file *file, int descriptor, const char *name,
+                        struct error *error) {
     *file = (struct chunk_file){
         .descriptor = descriptor, .name = name, .end = CAPTURE_HEAD_BYTES, .is_own = true};
     char head[CAPTURE_HEAD_BYTES] = CAPTURE_MAGIC;

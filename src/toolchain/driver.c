@@ -184,11 +184,19 @@ static bool finish_compile(struct driver *driver, struct words *command, const s
                arena_format(driver->arena, "%s does not compile", source->word));
 }
 
+// HIP keeps a kernel's types only in its device code, so there -g is not cut down to lines.
+static const char *device_debug_flag(const struct driver *driver) {
+    const struct invocation *invocation = driver->invocation;
+    return invocation->vendor == VENDOR_AMD && words_contain(&invocation->flags, "-g")
+               ? "-g"
+               : "-gline-tables-only";
+}
+
 static bool compile_image(struct driver *driver, const struct input *source, const char *image) {
     struct words command = start_compile(driver, source), flags = device_flags(driver);
     const char *bitcode = scratch_file(driver, "device.bc");
     words_append(&command, &flags);
-    WORDS_ADD(&command, "--cuda-device-only", "-gline-tables-only", "-emit-llvm", "-c");
+    WORDS_ADD(&command, "--cuda-device-only", device_debug_flag(driver), "-emit-llvm", "-c");
     if (source->language == LANGUAGE_HIP) words_add(&command, "--no-gpu-bundle-output");
     if (!bitcode || !image) return FAIL_NO_MEMORY(driver->error);
     return finish_compile(driver, &command, source, bitcode) &&
@@ -215,7 +223,7 @@ static void add_gpu_code_flags(const struct driver *driver, struct words *comman
     struct words flags = device_flags(driver);
     ARRAY_EACH (flag, &flags) WORDS_ADD(command, "-Xarch_device", *flag);
     command->failed |= flags.failed;
-    words_add(command, "-gline-tables-only");
+    words_add(command, device_debug_flag(driver));
 }
 
 static bool compile_object(struct driver *driver, const struct input *source, const char *object) {

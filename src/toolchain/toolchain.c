@@ -115,6 +115,12 @@ static bool write_arguments(struct build *build, struct error *error) {
         WORDS_ADD(&build->options, "-O3", is_nvcc ? "-lineinfo" : "-gline-tables-only",
                   arena_format(build->arena, "%s=%s", is_nvcc ? "-arch" : "--offload-arch",
                                request->arch_name));
+    if (request->with_types) words_add(&build->options, "-g");
+    // Else clang leaves out a struct that is only pointed at. For NVIDIA's chips it lacks the flag.
+    if (request->with_types && !is_nvcc) {
+        if (build->vendor == VENDOR_NVIDIA) words_add(&build->options, "-Xarch_host");
+        words_add(&build->options, "-fstandalone-debug");
+    }
     for (const char *const *flag = request->flags; flag && *flag; flag++)
         words_add(&build->options, is_nvcc ? escape_commas(build->arena, *flag) : *flag);
     if (is_nvcc && !check_paths_for_nvcc(build, error)) return false;
@@ -124,6 +130,8 @@ static bool write_arguments(struct build *build, struct error *error) {
     words_append(&build->arguments, &build->cflags);
     if (request->object_only)
         words_add(&build->arguments, "-c");
+    else if (request->device_only)
+        words_add(&build->arguments, build->vendor == VENDOR_AMD ? "--genco" : "-cubin");
     else if (request->for_cpu)
         words_add(&build->arguments, "-lm");
     else if (is_nvcc)
@@ -215,8 +223,14 @@ static bool build_with_clang(struct build *build, const char *program, struct er
     if (!invocation_parse(build->arena, build->arguments.items, build->request->arch_name,
                           &invocation, error))
         return false;
-    if (invocation.stage != (build->request->object_only ? STAGE_OBJECT : STAGE_PROGRAM) ||
-        invocation.output)
+    const struct build_request *request = build->request;
+    if (request->device_only && !request->for_emulator)
+        return FAIL_USAGE(error,
+                          "a module for a GPU is built with nvcc or hipcc. Leave --compiler out");
+    enum stage stage = request->object_only   ? STAGE_OBJECT
+                       : request->device_only ? STAGE_IMAGE
+                                              : STAGE_PROGRAM;
+    if (invocation.stage != stage || invocation.output)
         return FAIL_USAGE(error, "--cflags may not choose the output: Kernhone builds a program");
     invocation.output = program;
     return driver_run(&build->job, &invocation, error);
@@ -241,15 +255,19 @@ static bool run_vendor(struct build *build, const char *program, const char *dep
     struct words command = {.arena = build->arena};
     words_add(&command, build->compiler.path);
     words_append(&command, &build->arguments);
-    WORDS_ADD(&command, "-o", program, "-Xlinker",
-              arena_format(build->arena, "--dependency-file=%s", depfile));
+    bool links = !build->request->device_only;
+    if (links)
+        WORDS_ADD(&command, "-o", program, "-Xlinker",
+                  arena_format(build->arena, "--dependency-file=%s", depfile));
+    else
+        WORDS_ADD(&command, "-o", program, "-MD", "-MF", depfile);
     const char *failure =
         arena_format(build->arena, "%s does not build", build->request->sources[0]);
     if (!job_run(&build->job, &command, failure, error) ||
         !depfile_read(depfile, &build->files_read, error))
         return false;
     ARRAY_EACH (word, &build->arguments)
-        if (toolchain_is_source(*word) && file_exists(*word) &&
+        if (links && toolchain_is_source(*word) && file_exists(*word) &&
             !list_headers(build, *word, depfile, error))
             return false;
     return true;

@@ -16,6 +16,8 @@ struct build_request {
     const char *compiler;       // from --compiler; may be NULL
     const char *arch_name;      // as typed, such as sm_90a; arch_find knows it
     bool with_probes;
+    bool with_types;    // with DWARF, which tells the kernels' parameters
+    bool device_only;   // of one source, a module to load, in place of a program
     bool for_emulator;  // otherwise for a real GPU
     bool for_cpu;       // neither: plain C and C++, by cc or c++, with no architecture
     const char *output; // if set, the result is written there, and the cache is left alone

@@ -1,14 +1,16 @@
-function(add_worker name backend)
-    add_executable(kernhone-replay-${name} serve.c ${backend})
-    target_link_libraries(kernhone-replay-${name} PRIVATE ${ARGN})
-    set_target_properties(kernhone-replay-${name} PROPERTIES
+function(add_helper name)
+    cmake_parse_arguments(IT "" "" "SOURCES;LIBRARIES" ${ARGN})
+    add_executable(${name} ${IT_SOURCES})
+    target_link_libraries(${name} PRIVATE ${IT_LIBRARIES})
+    set_target_properties(${name} PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${KERNHONE_LIBRARY_DIR})
-    install(TARGETS kernhone-replay-${name} RUNTIME DESTINATION ${KERNHONE_LIBRARY_DIR})
+    install(TARGETS ${name} RUNTIME DESTINATION ${KERNHONE_LIBRARY_DIR})
 endfunction()
 
-add_worker(gpu driver.c kernhone_base dl)
+add_helper(kernhone-replay-gpu SOURCES serve.c driver.c LIBRARIES kernhone_base dl)
 if(LLVM_FOUND AND CUDA_INCLUDE_DIR)
-    add_worker(emulator emulator.c kernhone_engine)
+    add_helper(kernhone-replay-emulator SOURCES serve.c emulator.c LIBRARIES kernhone_engine)
+    add_helper(kernhone-ir-types SOURCES ir_types.c LIBRARIES kernhone_llvm)
 endif()
 
 if(TARGET kernhone-nvidia)

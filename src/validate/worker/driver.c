@@ -1,6 +1,7 @@
 // NVIDIA's driver or HIP's runtime as a worker's backend. The two agree in all but their names, and
 // are loaded at run time with no header, so one program serves both.
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>

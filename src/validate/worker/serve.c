@@ -1,6 +1,8 @@
 // A worker's main loop. Usage: WORKER RUNNER ARCH WATCHES
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
@@ -202,6 +204,7 @@ static bool receive(struct exchange *exchange) {
 }
 
 int main(int count, char **words) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL); // or a kernel that never ends would outlive Kernhone
     worker.words = words;
     worker.window =
         mmap(NULL, WINDOW_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, WINDOW_DESCRIPTOR, 0);

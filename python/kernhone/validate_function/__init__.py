@@ -1,0 +1,1 @@
+"""The process in which `kernhone validate` runs one side's Python function."""

@@ -1,0 +1,315 @@
+#include "validate/candidate.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "validate/turns.h"
+
+// With varied inputs, an honest kernel may round a few values to the other side of a threshold.
+enum { FLUKES_ONE_IN = 100, WATCH_SECONDS = 60 };
+
+static struct occasion occasion_of(const struct pairing *pairing, enum trial trial,
+                                   const char *array) {
+    return (struct occasion){trial, "launch", pairing->expectation->launch->number, array, false};
+}
+
+bool hearing_trouble(struct hearing *hearing, const struct replayer *replayer,
+                     const struct pairing *pairing, const char *how, const struct error *error) {
+    char when[200];
+    snprintf(when, sizeof when, "in a replay of launch %" PRIu64 "%s",
+             pairing->expectation->launch->number, how);
+    judgement_trouble(hearing->judgement, replayer ? replayer->trouble : TROUBLE_OWN, when, error);
+    return false;
+}
+
+// Inputs -----------------------------------------------------------------------------------------
+
+// Rounding in earlier launches may pile up in the inputs of later ones. Each launch is then given
+// the reference's inputs, and so is judged on its own.
+static bool check_input(struct hearing *hearing, struct pairing *pairing, const struct pair *pair) {
+    const struct array *array = pair->array;
+    struct comparison comparison = pairing_inputs(pairing, pair);
+    struct difference difference;
+    struct survey survey;
+    struct error error;
+    if (!compare_arrays(&comparison, &difference, &error))
+        return hearing_trouble(hearing, NULL, pairing, "", &error);
+    if (!difference.count) return true;
+    if (!hearing->has_drifted) {
+        comparison.survey = &survey;
+        if (!compare_survey(&comparison.extent, &comparison.expected,
+                            &(struct leniency){{-1, -1}, 1, 1}, &hearing->arena, &survey, &error) ||
+            !compare_arrays(&comparison, &difference, &error))
+            return hearing_trouble(hearing, NULL, pairing, "", &error);
+    }
+    if (hearing->has_drifted || !difference.count) return pairing->takes_inputs = true;
+    struct occasion occasion = occasion_of(pairing, TRIAL_INPUT, array->name);
+    judgement_add_difference(hearing->judgement, &occasion, &comparison, &difference);
+    return false;
+}
+
+// An input that was only guessed may hold anything where it is not read. It is looked at only to
+// explain outputs that differ.
+static bool check_inputs(struct hearing *hearing, struct pairing *pairing, bool guessed) {
+    bool agree = true;
+    ARRAY_EACH (pair, &pairing->pairs)
+        if (pair->is_found && pair->array->read_bytes && !pair->array->is_ignored &&
+            (pair->array->is_guessed && !hearing->has_drifted) == guessed)
+            agree &= check_input(hearing, pairing, pair);
+    return agree;
+}
+
+// A number that is passed by value may differ for good reason, as when it counts vectors.
+static void explain_by_arguments(struct hearing *hearing, const struct pairing *pairing) {
+    const struct expectation *expectation = pairing->expectation;
+    const struct captured_launch *wanted = expectation->launch, *own = pairing->launch;
+    struct error *reason = &hearing->judgement->reason;
+    for (uint32_t at = 0;
+         own->parameter_count == wanted->parameter_count && at < own->parameter_count; at++) {
+        const struct typed *typed = &expectation->signature->parameters[at];
+        enum scalar scalar = typed->layout && typed->layout->field_count == 1
+                                 ? typed->layout->fields->scalar
+                                 : SCALAR_UNKNOWN;
+        uint64_t expected = 0, actual = 0;
+        if (!scalar || scalar == SCALAR_POINTER ||
+            own->parameters[at].size != scalars[scalar].bytes ||
+            wanted->parameters[at].size != scalars[scalar].bytes)
+            continue;
+        memcpy(&expected, wanted->arguments + wanted->parameters[at].offset, scalars[scalar].bytes);
+        memcpy(&actual, own->arguments + own->parameters[at].offset, scalars[scalar].bytes);
+        if (expected == actual || capture_find_memory(wanted, expected)) continue;
+        error_set(reason, "%s. Note that an input differs too: %s is %.9g, where the reference has %.9g", reason->message,
+                  SPOKEN(typed->name ?: arena_format(&hearing->arena, "%" PRIu32, at) ?: ""), scalar_value(scalar, actual), scalar_value(scalar, expected));
+    }
+}
+
+// Outputs ----------------------------------------------------------------------------------------
+
+static bool has_room_for_outputs(struct hearing *hearing, const struct pairing *pairing) {
+    ARRAY_EACH (pair, &pairing->pairs) {
+        const struct array *array = pair->array;
+        const char *name = array->name;
+        if (!array_is_output(array)) continue;
+        if (!pair->is_found && starts_with(name, "0x"))
+            judgement_rule(hearing->judgement, VERDICT_UNDECIDED,
+                           "the reference writes %s, and no pointer that it reads leads there",
+                           SPOKEN(name));
+        else if (!pair->is_found)
+            judgement_rule(hearing->judgement, VERDICT_WRONG,
+                           "the reference writes %s, and it has no such array. If that is only a "
+                           "workspace, give --ignore %s",
+                           SPOKEN(name), name);
+        else if (pair->origin + array->written.begin < 0 ||
+                 pair->origin + array->written.end >
+                     (int64_t)pairing->launch->memories[pair->memory].size)
+            judgement_rule(hearing->judgement, VERDICT_WRONG,
+                           "%s is too small for what the reference writes there", SPOKEN(name));
+        else
+            continue;
+        return false;
+    }
+    return true;
+}
+
+bool hearing_check_outputs(struct hearing *hearing, const struct pairing *pairing,
+                           enum trial trial) {
+    struct replayer *plain = &hearing->replays.plain;
+    bool all_right = true;
+    ARRAY_EACH (pair, &pairing->pairs) {
+        if (!array_is_output(pair->array)) continue;
+        struct comparison comparison = pairing_outputs(pairing, pair, plain, trial == TRIAL_VARIED);
+        struct difference difference;
+        struct error error;
+        comparison.equal_nan = hearing->reference->rules->equal_nan;
+        if (!plain->placed.items[pair->memory].address) {
+            judgement_rule(hearing->judgement, VERDICT_WRONG,
+                           "the reference writes %s, and it has no such variable",
+                           pair->array->name);
+            return false;
+        }
+        if (!compare_arrays(&comparison, &difference, &error))
+            return hearing_trouble(hearing, plain, pairing, "", &error);
+        if (trial == TRIAL_OUTPUT)
+            hearing->has_drifted |= difference.is_inexact && !difference.count;
+        // Bytes of unknown type that were the same need not stay so when rounding changes.
+        uint64_t failing = difference.count - (trial == TRIAL_VARIED ? difference.unknown : 0);
+        if (failing <= (trial == TRIAL_VARIED ? comparison.survey->elements / FLUKES_ONE_IN : 0))
+            continue;
+        struct occasion occasion = occasion_of(pairing, trial, pair->array->name);
+        occasion.was_poisoned = trial != TRIAL_VARIED && !pair->array->is_unpoisoned &&
+                                pair->array->read_bytes < pair->array->written_bytes;
+        judgement_add_difference(hearing->judgement, &occasion, &comparison, &difference);
+        all_right = false;
+    }
+    return all_right;
+}
+
+static bool check_strays(struct hearing *hearing, const struct staging *staging,
+                         struct replayer *replayer, const struct watched *watched) {
+    const struct pairing *pairing = staging->pairing;
+    struct stray stray;
+    struct error error;
+    if (!staging_find_strays(staging, replayer, watched, &stray, &error))
+        return hearing_trouble(hearing, replayer, pairing, "", &error);
+    if (!stray.bytes && !(watched && watched->stray_write)) return true;
+    const struct array *array = stray.bytes ? arrays_at(&pairing->arrays, stray.address) : NULL;
+    struct occasion occasion = occasion_of(pairing, TRIAL_OUTPUT, array ? array->name : NULL);
+    json_t *item = judgement_add_mismatch(hearing->judgement, "stray-write", &occasion);
+    if (!array) {
+        judgement_rule(hearing->judgement, VERDICT_WRONG,
+                       "it writes outside all its memory in launch %" PRIu64, occasion.number);
+        return false;
+    }
+    int64_t offset = (int64_t)(stray.address - array->pointer);
+    if (item) document_put_count(item, "count", stray.bytes);
+    if (item) document_put(item, "offset", json_integer(offset));
+    judgement_rule(
+        hearing->judgement, VERDICT_WRONG,
+        "it %s %s in launch %" PRIu64 ", from element %" PRId64
+        " on; in all, %s byte%s that the reference does not write. If it may, give --scratch %s",
+        stray.hits_input ? "overwrites its input" : "writes outside the reference's results, to",
+        SPOKEN(array->name), occasion.number, floor_divide(offset, array->layout->size),
+        GROUPED(stray.bytes), plural(stray.bytes), array->name);
+    return false;
+}
+
+// Trials -----------------------------------------------------------------------------------------
+
+// Outputs that differ are no fault of the candidate's if an input that was only guessed differs
+// too.
+static void explain(struct hearing *hearing, struct pairing *pairing,
+                    const struct judgement *before) {
+    struct judgement *judgement = hearing->judgement, wrong = *judgement;
+    if (judgement->verdict != VERDICT_WRONG) return;
+    judgement->verdict = VERDICT_VALID;
+    if (!check_inputs(hearing, pairing, true)) {
+        if (before->verdict)
+            judgement->verdict = before->verdict, judgement->reason = before->reason;
+        return;
+    }
+    *judgement = wrong;
+    explain_by_arguments(hearing, pairing);
+}
+
+static bool try_own_inputs(struct hearing *hearing, struct case_file *it) {
+    struct pairing *pairing = &it->pairing;
+    struct replayer *plain = &hearing->replays.plain;
+    struct staging staging = {.pairing = pairing, .poisons = true};
+    struct judgement *judgement = hearing->judgement, before = *judgement;
+    struct watched watched;
+    struct error error;
+    if (!staging_write(&staging, plain, &error) ||
+        !(plain->watches ? replayer_watch(plain, &watched, &error)
+                         : replayer_launch(plain, &error)))
+        return hearing_trouble(hearing, plain, pairing, "", &error);
+    judgement->has_transactions = plain->watches && hearing->reference->replays.plain.watches &&
+                                  strcmp(pairing->launch->texts[TEXT_ARCH],
+                                         pairing->expectation->launch->texts[TEXT_ARCH]) == 0;
+    if (judgement->has_transactions) {
+        judgement->reference_transactions += it->repeats * pairing->expectation->transactions;
+        judgement->candidate_transactions += it->repeats * watched.transactions;
+    }
+    judgement->launches_compared += it->repeats;
+    ARRAY_EACH (pair, &pairing->pairs)
+        judgement->arrays_compared += array_is_output(pair->array) * it->repeats;
+    bool had_drifted = hearing->has_drifted,
+         is_right = hearing_check_outputs(hearing, pairing, TRIAL_OUTPUT);
+    if (!is_right) {
+        hearing->has_drifted = had_drifted;
+        explain(hearing, pairing, &before);
+    }
+    return plain->peer.id && judgement->verdict != VERDICT_INPUTS_DIFFER &&
+           check_strays(hearing, &staging, plain, plain->watches ? &watched : NULL) && is_right;
+}
+
+static bool try_varied_inputs(struct hearing *hearing, const struct pairing *pairing) {
+    struct replayer *plain = &hearing->replays.plain;
+    struct error error;
+    if (!pairing->expectation->varied) return true;
+    if (!staging_write(&(struct staging){pairing, true, true, NULL}, plain, &error) ||
+        !replayer_launch(plain, &error))
+        return hearing_trouble(hearing, plain, pairing,
+                               " with varied inputs, which --no-variation turns off", &error);
+    return hearing_check_outputs(hearing, pairing, TRIAL_VARIED);
+}
+
+// Only patched code shows a write that changes nothing, or lands between allocations.
+static void watch_for_strays(struct hearing *hearing, const struct pairing *pairing) {
+    struct replayer *watcher = hearing->replays.watcher;
+    struct staging staging = {.pairing = pairing, .poisons = true};
+    struct watched watched;
+    struct error error;
+    if (watcher != &hearing->replays.patched) return;
+    watcher->seconds = WATCH_SECONDS;
+    if (staging_write(&staging, watcher, &error) && replayer_watch(watcher, &watched, &error)) {
+        check_strays(hearing, &staging, watcher, &watched);
+        return;
+    }
+    judgement_remark(hearing->reference->document,
+                     "a candidate's accesses could not be watched, so only writes that change its "
+                     "memory were seen: %s",
+                     error.message);
+    hearing->replays.watcher = NULL;
+}
+
+static void try_case(struct hearing *hearing, struct case_file *it) {
+    hearing->replays.plain.seconds =
+        rules_patience(hearing->reference->rules, it->pairing.expectation->seconds);
+    if (!has_room_for_outputs(hearing, &it->pairing) || !check_inputs(hearing, &it->pairing, false))
+        return;
+    turn_to_work();
+    if (try_own_inputs(hearing, it) && try_varied_inputs(hearing, &it->pairing))
+        watch_for_strays(hearing, &it->pairing);
+    turn_end();
+}
+
+static bool open_cases(struct hearing *hearing, const struct capture *capture,
+                       struct error *error) {
+    struct reference *reference = hearing->reference;
+    struct map known = {0}; // to a case's number, from 1
+    bool done = true;
+    for (size_t at = 0;
+         done && at < LEAST(capture->launches.count, reference->capture->launches.count); at++) {
+        const struct captured_launch *launch = &capture->launches.items[at];
+        const struct expectation *expectation = reference->expectations[at];
+        uint64_t key =
+            hash_bytes(launch_identity(launch), (const void *)&expectation, sizeof expectation);
+        size_t number = (size_t)map_get(&known, key);
+        if (number) {
+            hearing->cases.items[number - 1].repeats++;
+            continue;
+        }
+        const struct signature *signature = signature_find(&hearing->signatures, launch, error);
+        done = signature &&
+               ((ARRAY_PUSH(&hearing->cases, (struct case_file){.repeats = 1}) &&
+                 map_put(&known, key, (void *)hearing->cases.count)) ||
+                FAIL_NO_MEMORY(error)) &&
+               pairing_make(&hearing->cases.items[hearing->cases.count - 1].pairing, expectation,
+                            launch, signature, reference->rules, &hearing->arena, error);
+    }
+    map_free(&known);
+    return done;
+}
+
+void candidate_judge(struct reference *reference, const struct capture *capture,
+                     const struct filter *choice, struct judgement *judgement) {
+    struct hearing hearing = {.reference = reference, .judgement = judgement};
+    struct error error;
+    replays_start(&hearing.replays, capture, choice);
+    if (open_cases(&hearing, capture, &error)) {
+        // Once inputs differ, those of all later launches do.
+        ARRAY_EACH (it, &hearing.cases)
+            if (judgement->verdict <= VERDICT_UNDECIDED) try_case(&hearing, it);
+    } else {
+        judgement_trouble(judgement, TROUBLE_OWN, "at all", &error);
+    }
+    peer_stop(&hearing.replays.patched.peer);
+    if (!judgement->verdict) hearing_time(&hearing);
+    ARRAY_EACH (it, &hearing.cases) pairing_free(&it->pairing);
+    ARRAY_FREE(&hearing.cases);
+    replays_close(&hearing.replays);
+    signatures_free(&hearing.signatures);
+    arena_release(&hearing.arena);
+}
