@@ -25,8 +25,6 @@ using namespace kernhone;
 
 namespace {
 
-constexpr unsigned DEFAULT_BUDGET = 15;
-
 enum family family_of(const Triple &triple) {
     if (triple.isX86()) return FAMILY_X86;
     if (triple.isAArch64()) return FAMILY_AARCH64;

@@ -8,6 +8,8 @@
 #include "learn/phases/plan.h"
 #include "learn/phases/traits.h"
 
+enum { DEFAULT_BUDGET = 15 };
+
 enum product { PRODUCT_OBJECT, PRODUCT_ASSEMBLY, PRODUCT_BITCODE, PRODUCT_IR };
 
 // The caller owns all of it. "Plain" is what the host compiler makes with no help.

@@ -11,6 +11,10 @@
 // Unwind tables are stored but seldom read, and many programs strip them.
 #define UNWIND_WEIGHT 0.25
 
+// In a large module, a candidate that runs the default pipeline again costs as much as the whole
+// compilation, and any other a third of that. This keeps the default within ten compilations.
+enum { LARGE_BYTES = 16000, MOST_EARLY_RESTARTS = 4 };
+
 static const struct {
     double bytes, cycles; // the worth of 1% of each
     bool may_grow;
@@ -60,16 +64,28 @@ static bool suits(const struct action *action, const struct job *job) {
            !overrides_user(action->codegen);
 }
 
+static bool affords_restart(const struct search *search) {
+    const struct outcome *outcome = search->outcome;
+    if (outcome->plain.footprint.bytes < LARGE_BYTES || outcome->trials.count >= DEFAULT_BUDGET)
+        return true;
+    size_t restarts = 0;
+    ARRAY_EACH (trial, &outcome->trials)
+        restarts += action_restarts(&search->workshop.job->table->items[trial->action]);
+    return restarts < MOST_EARLY_RESTARTS;
+}
+
 static size_t allow_untried(const struct search *search, bool *allowed) {
     const struct job *job = search->workshop.job;
     struct arena arena = {0};
     struct recipe recipe;
     size_t count = 0;
+    bool may_restart = affords_restart(search);
     if (search->best.plan.count < LONGEST_PLAN &&
         plan_spell(&search->best.plan, job, &arena, &recipe)) {
         for (size_t at = 0; at < job->table->count; at++) {
             const struct action *action = &job->table->items[at];
             allowed[at] = !search->history.tried[at] && suits(action, job) &&
+                          (may_restart || !action_restarts(action)) &&
                           !action_is_in_effect(action, &recipe);
             count += allowed[at];
         }
