@@ -1,6 +1,6 @@
 """Checks that csmith's programs print the same checksums through `kernhone cc` as through clang.
 
-    bench/phases_csmith.py [--programs N] [--first-seed N] [--target TRIPLE] [-- KERNHONE'S FLAGS]
+    bench/phases_csmith.py [--programs N] [--log FILE] [--target TRIPLE] [-- KERNHONE'S FLAGS]
 
 A program that does not end soon as clang builds it is replaced by the next. With
 `-- -fkernhone-model=phases=random` the rarer actions get their turn too.
@@ -10,6 +10,7 @@ import argparse
 import itertools
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -19,32 +20,49 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def run(compiler, options, folder, seconds):
-    """The program's output, or None if it is still running."""
-    target = [f"--target={options.target}", "-static"] if options.target else []
-    flags = ["-Oz", "-w", "-fuse-ld=lld", "-I/usr/include/csmith", *target, "p.c", "-o", "p"]
+def run(compiler, options, folder, cpu_seconds):
+    """The program's status and output. It is stopped by SIGPROF once it has used its time."""
+    target = [f"--target={options.target}"] if options.target else []
+    flags = ["-Oz", "-w", "-I/usr/include/csmith", *target, "-c", "p.c"]
     environment = {**os.environ, "XDG_CACHE_HOME": str(folder)}
     subprocess.run([*compiler, *flags], cwd=folder, env=environment, check=True)
-    emulator = [f"qemu-{options.target.split('-')[0]}"] if options.target else []
-    try:
-        done = subprocess.run([*emulator, folder / "p"], capture_output=True, timeout=seconds)
-    except subprocess.TimeoutExpired:
-        return None
+    linker = ["clang-22", *target, "-static", "-fuse-ld=lld"] if target else ["cc"]
+    subprocess.run([*linker, "p.o", "-o", "p"], cwd=folder, check=True)
+    emulator = [f"qemu-{options.target.split('-')[0]}"] if target else []
+    done = subprocess.run(
+        [*emulator, folder / "p"],
+        capture_output=True,
+        preexec_fn=lambda: signal.setitimer(signal.ITIMER_PROF, cpu_seconds),
+    )
     return done.returncode, done.stdout
 
 
 def check(seed, options, folder):
-    """Gives whether the checksums agree and the actions that were kept, or None."""
+    """`agrees` is None if the program fails or does not end as clang builds it."""
     shape = ["--seed", str(seed), "--max-funcs", str(options.functions)]
     subprocess.run(["csmith", *shape, "-o", "p.c"], cwd=folder, check=True)
-    expected = run(["clang-22"], options, folder, 0.5)
-    if not expected:
-        return None
+    expected = run(["clang-22"], options, folder, 0.5 if options.target else 0.1)
+    if expected[0]:
+        return {"seed": seed, "agrees": None, "kept": []}
     kernhone = [options.prefix / "bin/kernhone", "cc", *options.flags]
     kernhone += ["-Xclang", "-mllvm", "-Xclang", "-kernhone-report=report.json"]
     agrees = run(kernhone, options, folder, 30) == expected
     candidates = json.loads((folder / "report.json").read_text())["candidates"]
-    return agrees, [candidate["action"] for candidate in candidates if candidate["kept"]]
+    kept = [candidate["action"] for candidate in candidates if candidate["kept"]]
+    return {"seed": seed, "agrees": agrees, "kept": kept}
+
+
+def results(options):
+    """One for each seed in turn, from the log as far as that goes."""
+    with open(options.log, "a+", buffering=1) as log:
+        log.seek(0)
+        known = {result["seed"]: result for result in map(json.loads, log.readlines())}
+        for seed in itertools.count(options.first_seed):
+            if seed not in known:
+                with tempfile.TemporaryDirectory() as folder:
+                    known[seed] = check(seed, options, Path(folder))
+                log.write(json.dumps(known[seed]) + "\n")
+            yield known[seed]
 
 
 def main():
@@ -54,21 +72,16 @@ def main():
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--functions", type=int, default=10, help="at most so many in a program")
     parser.add_argument("--target", help="such as aarch64-linux-gnu, which runs under qemu")
+    parser.add_argument("--log", default=os.devnull, help="a file of results, to resume from")
     parser.add_argument("--prefix", type=Path, default=ROOT / "build")
     options = parser.parse_args()
     checked, wrong, kept = 0, 0, Counter()
-    for seed in itertools.count(options.first_seed):
-        if checked == options.programs:
-            break
-        with tempfile.TemporaryDirectory() as folder:
-            result = check(seed, options, Path(folder))
-        if not result:
-            continue
-        agrees, actions = result
-        checked, wrong = checked + 1, wrong + (not agrees)
-        kept.update(actions)
-        if not agrees:
-            print(f"seed {seed} is WRONG after {', '.join(actions)}", flush=True)
+    ending = (result for result in results(options) if result["agrees"] is not None)
+    for result in itertools.islice(ending, options.programs):
+        checked, wrong = checked + 1, wrong + (not result["agrees"])
+        kept.update(result["kept"])
+        if not result["agrees"]:
+            print(f"seed {result['seed']} is WRONG after {', '.join(result['kept'])}", flush=True)
         if checked % 25 == 0:
             print(f"{checked} checked, {wrong} wrong", flush=True)
     print(f"{checked} programs, {wrong} wrong. Actions kept: {dict(kept.most_common())}")
