@@ -1,5 +1,5 @@
-// What the policy chooses from. A model knows an action by its place in the table, so a change to
-// the table's order or length needs a new model.
+// What the search chooses from. A model knows an action by its place in the table, so a change to
+// the order or the number of those that it knows needs a new model.
 #ifndef KERNHONE_LEARN_PHASES_ACTIONS_H
 #define KERNHONE_LEARN_PHASES_ACTIONS_H
 
@@ -16,6 +16,9 @@ enum heat { HEAT_COLD, HEAT_LOOP, HEAT_TIGHT_LOOP, HEAT_NESTED_LOOP, HEAT_COUNT 
 
 enum { MOST_ACTIONS = 256 };
 
+// This option adds to a list, so it overrides nothing.
+#define FORCE_ATTRIBUTE "-force-attribute="
+
 // One change to the best recipe so far. Any of the strings may be NULL. Options are LLVM's, with a
 // space between them, and each overrides an earlier action's option of the same name.
 struct action {
@@ -29,12 +32,15 @@ struct action {
     // These two build on the best module so far.
     const char *after;   // passes that run at the end
     const char *codegen; // options for the code generator
-    bool outlines;
+    bool moves_code;     // from one function to another
 };
 
 struct action_table {
     const struct action *items;
     size_t count;
+    // The policy chooses among so many of the first. The rest are the reserve: they help too seldom
+    // to be learned, and are tried in order once the policy has none left.
+    size_t modelled;
 };
 
 extern const struct action_table phase_actions;

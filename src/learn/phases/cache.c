@@ -68,7 +68,7 @@ bool outcome_cache_key(const struct job *job, struct outcome_key *key) {
     const struct text *inputs[] = {&job->source, &job->plain, &job->plain_code};
     for (size_t at = 0; at < COUNT_OF(inputs); at++)
         mix(key, text_string(inputs[at]), inputs[at]->length);
-    return job->table == &phase_actions && mix_library(key, (const void *)outcome_cache_key) &&
+    return job->uses_cache && mix_library(key, (const void *)outcome_cache_key) &&
            mix_library(key, (const void *)LLVMContextCreate) && mix_model(key, job->runner);
 }
 

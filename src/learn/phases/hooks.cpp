@@ -14,6 +14,7 @@
 #include "learn/plugin/plugin.hpp"
 
 extern "C" {
+#include "learn/phases/callees.h"
 #include "learn/phases/candidate.h"
 #include "learn/phases/compiler.h"
 #include "learn/phases/deliver.h"
@@ -42,7 +43,8 @@ struct Session {
         : module(host_module), runner(settings::runner(phases_policy)),
           output(settings::output_path()) {
         const Triple &triple = machine.getTargetTriple();
-        work.table = &phase_actions;
+        work.table = &table;
+        work.uses_cache = true;
         work.budget = settings::budget(DEFAULT_BUDGET);
         work.runner = runner.c_str();
         work.machine = reinterpret_cast<LLVMTargetMachineRef>(&machine);
@@ -61,6 +63,7 @@ struct Session {
         text_free(&work.plain_code);
         traits_free(&work.traits);
         outcome_free(&result);
+        arena_release(&table_memory);
     }
 
     bool prepare(enum goal usual_goal) {
@@ -70,6 +73,15 @@ struct Session {
         traits_read(wrap(&module), work.goal == GOAL_BALANCED, &work.traits);
         return work.goal != GOAL_COUNT ||
                FAIL(&fault, "the goal is size, balanced or speed, not '%s'", name.str().c_str());
+    }
+
+    search_status search() {
+        // The default budget ends long before their turn.
+        bool wants_callees = work.budget > DEFAULT_BUDGET && work.source.length;
+        if (!wants_callees || callees_extend_table(&work.source, &table_memory, &table))
+            return search_run(&work, &result, &fault);
+        (void)FAIL_NO_MEMORY(&fault);
+        return SEARCH_FAILED;
     }
 
     bool deliver() {
@@ -85,6 +97,8 @@ struct Session {
 
     Module &module;
     std::string runner, output;
+    action_table table = phase_actions;
+    arena table_memory{};
     job work{};
     outcome result{};
     error fault{};
@@ -150,7 +164,7 @@ bool improve(Session &session, TargetMachine &machine, enum product product, tex
     if (product == work.measured) text_add_bytes(&work.plain_code, code->bytes, code->length);
     // Only the winner may write the -fstack-usage file.
     std::string stack_usage = std::exchange(machine.Options.StackUsageOutput, "");
-    enum search_status status = search_run(&work, &session.result, &session.fault);
+    enum search_status status = session.search();
     machine.Options.StackUsageOutput = stack_usage;
     // Inline assembly that only another assembler understands, for one.
     if (status == SEARCH_NO_BASELINE && settings::report_path().empty()) return true;
@@ -258,8 +272,8 @@ struct PhasesPass : PassInfoMixin<PhasesPass> {
         work.ends_as_ir |= stays_here;
         work.level = work.goal == GOAL_SPEED ? "O3" : "Oz";
         compiler_write_bitcode(wrap(&module), &work.source);
-        if (!is_ready || search_run(&work, &session.result, &session.fault) != SEARCH_DONE ||
-            !session.deliver() || (stays_here && !replay(session)))
+        if (!is_ready || session.search() != SEARCH_DONE || !session.deliver() ||
+            (stays_here && !replay(session)))
             session.complain();
         return PreservedAnalyses::none();
     }

@@ -32,6 +32,7 @@ struct job {
     struct text source, plain;
     struct text plain_code; // empty if the host has not made it
     double plain_cycles;    // of `plain_code`
+    bool uses_cache;        // only if the table follows from the rest
     uint64_t host;          // a hash of the host's settings, for the cache
 };
 

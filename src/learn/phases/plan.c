@@ -18,7 +18,8 @@ static size_t count_words(const char *words) {
 static bool add_options(struct llvm_options *options, const char *words, struct arena *arena) {
     for (size_t length; words && *words; words += length + (words[length] == ' ')) {
         length = strcspn(words, " ");
-        size_t name = strcspn(words, "= "), at = 0;
+        size_t name = strcspn(words, "= ");
+        size_t at = starts_with(words, FORCE_ATTRIBUTE) ? options->count : 0;
         while (at < options->count && (strcspn(options->items[at], "=") != name ||
                                        strncmp(options->items[at], words, name) != 0))
             at++;

@@ -52,7 +52,10 @@ bool policy_choose(struct policy *policy, const struct job *job, const struct ca
                    const struct history *history, const bool *allowed, size_t *action,
                    struct error *error) {
     struct kernhone_bridge *bridge = policy->bridge;
-    size_t count = job->table->count;
+    size_t count = job->table->modelled;
+    *action = 0;
+    while (!allowed[*action]) ++*action;
+    if (*action >= count) return true;
     if (!bridge) {
         *action = choose_at_random(policy, allowed, count);
         return true;

@@ -20,7 +20,7 @@ struct history {
 bool policy_open(struct policy *policy, const struct job *job, struct error *error);
 void policy_close(struct policy *policy);
 
-// At least one action is allowed.
+// At least one action is allowed. If all of those are in the reserve, no model is asked.
 bool policy_choose(struct policy *policy, const struct job *job, const struct candidate *best,
                    const struct history *history, const bool *allowed, size_t *action,
                    struct error *error);

@@ -10,6 +10,7 @@
 
 // Unwind tables are stored but seldom read, and many programs strip them.
 #define UNWIND_WEIGHT 0.25
+#define HOPELESS_PERCENT 1.5f
 
 // In a large module, a candidate that runs the default pipeline again costs as much as the whole
 // compilation, and any other a third of that. This keeps the default within ten compilations.
@@ -58,7 +59,7 @@ static bool overrides_user(const char *options) {
 static bool suits(const struct action *action, const struct job *job) {
     return (action->goals >> job->goal & 1) && (action->families >> job->family & 1) &&
            (job->source.length || !action_restarts(action)) &&
-           !(action->outlines && job->traits.pins_code) &&
+           !(action->moves_code && job->traits.pins_code) &&
            (!action->speeds_up || job->traits.warm[action->speeds_up].length) &&
            !(job->ends_as_ir && action->codegen) && !overrides_user(action->options) &&
            !overrides_user(action->codegen);
@@ -94,11 +95,16 @@ static size_t allow_untried(const struct search *search, bool *allowed) {
     return count;
 }
 
-// Once all have been tried, they get another round, unless this one brought nothing.
+// Once all have been tried, those that came close get another round, if this one brought anything.
 static bool allow(struct search *search, bool *allowed) {
     if (allow_untried(search, allowed)) return true;
     if (!search->improved) return false;
-    search->history = (struct history){.reward = search->history.reward};
+    struct history *history = &search->history;
+    for (size_t at = 0; at < MOST_ACTIONS; at++) {
+        if (history->gains[at] == 0 || history->gains[at] < -HOPELESS_PERCENT) continue;
+        history->tried[at] = false;
+        history->gains[at] = 0;
+    }
     search->improved = false;
     return allow_untried(search, allowed) != 0;
 }

@@ -9,8 +9,9 @@ from harness import PREFIX, ROOT
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 LEDGER = PROGRAMS / "ledger.c"
 PLUGIN = PREFIX / "lib/kernhone/libkernhone-plugin.so"
-ACTIONS = re.findall(
-    r'^    \{"([a-z0-9-]+)",', (ROOT / "src/learn/phases/actions.c").read_text(), re.M
+ACTIONS, RESERVE = (
+    re.findall(r'^    \{"([a-z0-9-]+)",', part, re.M)
+    for part in (ROOT / "src/learn/phases/actions.c").read_text().split("// The reserve")
 )
 UNOPTIMISED = ("-Oz", "-c", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
 

@@ -14,6 +14,7 @@ from learn.phases.support import (
     ACTIONS,
     LEDGER,
     PLUGIN,
+    RESERVE,
     UNOPTIMISED,
     code,
     footprint,
@@ -22,6 +23,17 @@ from learn.phases.support import (
 )
 
 TINY = "define i32 @twice(i32 %x) {\n  %y = add i32 %x, %x\n  ret i32 %y\n}\n"
+CALLEES = """
+void use(int, int *);
+static void once(int x) { use(x + 1, 0); }
+static void twice(int x, int *p) { use(x, p); use(*p + x, p); use(p[1] * x, p); use(p[2], p); }
+static __attribute__((noinline)) void settled(int x) { use(x, 0); }
+static __attribute__((target("avx2"))) void wide(int x) { use(x, 0); }
+static void recursive(int x) { use(x, 0); if (x) recursive(x - 1), use(1, 0); }
+void exported(int x) { use(x, 0); }
+void f(int *p) { once(*p); twice(1, p); settled(*p); wide(*p); recursive(*p); exported(*p); }
+void g(int *p) { twice(2, p); }
+"""
 
 
 @pytest.fixture
@@ -102,6 +114,23 @@ def test_llvm_accepts_every_action(kernhone):
         assert [each for each in document["candidates"] if "reason" in each] == []
         tried |= {candidate["action"] for candidate in document["candidates"]}
     assert tried == set(ACTIONS)
+
+
+def test_a_large_budget_reaches_the_reserve_and_then_each_static_function(kernhone):
+    source = kernhone.folder / "a.c"
+    source.write_text(CALLEES)
+    flags = (*UNOPTIMISED, "-Xclang", "-emit-llvm-uselists")
+    output("clang-22", *flags, source, folder=kernhone.folder)
+    document = kernhone.json("opt", "a.c", "--budget=250", "-o", "ours.o")
+    tried = {each["action"]: each for each in document["candidates"]}
+    callees = ["noinline:once", "alwaysinline:twice"]
+    assert [name for name in tried if name not in ACTIONS] == RESERVE + callees
+    assert [name for name in RESERVE + callees if "reason" in tried[name]] == []
+    # Each function has an entry in the unwind tables.
+    more, fewer = (tried[name]["result"]["unwind_bytes"] for name in callees)
+    assert more > tried[RESERVE[-1]]["result"]["unwind_bytes"] > fewer
+    stock = repeat(document, kernhone.folder / "a.bc", kernhone.folder)
+    assert code(stock) == code(kernhone.folder / "ours.o")
 
 
 def test_the_goals_keep_their_promises(kernhone, bitcode):

@@ -38,7 +38,7 @@ static const char *const faults[] = {
     "",
 };
 
-static void load_program(struct job *job) {
+static void load_program(struct job *job, unsigned data_bytes) {
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
@@ -48,6 +48,10 @@ static void load_program(struct job *job) {
         LLVMCreateMemoryBufferWithMemoryRange(program, strlen(program), "", true);
     LLVMModuleRef module;
     assert_false(LLVMParseIRInContext2(context, buffer, &module, NULL));
+    LLVMTypeRef data = LLVMArrayType2(LLVMInt8TypeInContext(context), data_bytes);
+    LLVMValueRef table = LLVMAddGlobal(module, data, "table");
+    LLVMSetInitializer(table, LLVMConstNull(data));
+    LLVMSetGlobalConstant(table, true);
     job->machine =
         LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), LLVMGetTarget(module), "", "",
                                 LLVMCodeGenLevelDefault, LLVMRelocStatic, LLVMCodeModelDefault);
@@ -60,16 +64,16 @@ static void load_program(struct job *job) {
 }
 
 TEST(a_faulty_action_costs_only_its_candidate) {
-    struct job job = {.table = &(struct action_table){faulty, COUNT_OF(faulty)},
+    struct job job = {.table = &(struct action_table){faulty, COUNT_OF(faulty), COUNT_OF(faulty)},
                       .budget = 100,
                       .runner = "random:1",
                       .level = "Oz"};
-    load_program(&job);
+    load_program(&job, 0);
     struct outcome outcome = {0};
     struct error error;
     assert_int_equal(search_run(&job, &outcome, &error), SEARCH_DONE);
-    // The second round brings nothing, and ends the search.
-    assert_int_equal(outcome.trials.count, 2 * COUNT_OF(faulty));
+    // Only the action that worked gets a second round, which brings nothing and ends the search.
+    assert_int_equal(outcome.trials.count, COUNT_OF(faulty) + 1);
     ARRAY_EACH (trial, &outcome.trials) assert_string_equal(trial->fault, faults[trial->action]);
     assert_int_equal(outcome.plan.count, 1);
     assert_string_equal(faulty[outcome.plan.actions[0]].name, "merge");
@@ -78,6 +82,42 @@ TEST(a_faulty_action_costs_only_its_candidate) {
     outcome_free(&outcome);
     text_free(&job.source);
     LLVMDisposeTargetMachine(job.machine);
+}
+
+// A letter for each candidate: the first of its action's name.
+static void assert_order(const struct action_table *table, unsigned data_bytes, unsigned budget,
+                         const char *expected) {
+    struct job job = {.table = table, .budget = budget, .runner = "random:1", .level = "Oz"};
+    load_program(&job, data_bytes);
+    struct outcome outcome = {0};
+    struct error error;
+    assert_int_equal(search_run(&job, &outcome, &error), SEARCH_DONE);
+    struct text order = {0};
+    ARRAY_EACH (trial, &outcome.trials) text_add_bytes(&order, table->items[trial->action].name, 1);
+    assert_string_equal(text_string(&order), expected);
+    text_free(&order);
+    outcome_free(&outcome);
+    text_free(&job.source);
+    LLVMDisposeTargetMachine(job.machine);
+}
+
+TEST(the_reserve_comes_after_the_policy_and_in_order) {
+    static const struct action actions[] = {
+        {"p", ALWAYS, .after = "verify"},    {"p", ALWAYS, .after = "verify"},
+        {"a", ALWAYS, .after = "verify"},    {"unsuited", .after = "verify"},
+        {"b", ALWAYS, .after = "mergefunc"}, {"c", ALWAYS, .after = "verify"},
+    };
+    assert_order(&(struct action_table){actions, COUNT_OF(actions), 2}, 0, 100, "ppabcb");
+}
+
+TEST(a_large_module_restarts_only_four_times_within_the_default_budget) {
+    struct action actions[20];
+    for (size_t at = 0; at < COUNT_OF(actions); at++)
+        actions[at] = at < 6 ? (struct action){"restart", ALWAYS, .before = "verify"}
+                             : (struct action){".", ALWAYS, .after = "verify"};
+    struct action_table table = {actions, COUNT_OF(actions), 0};
+    assert_order(&table, 15000, 18, "rrrrrr............");
+    assert_order(&table, 16000, 18, "rrrr...........rr.");
 }
 
 static bool misbehave(const void *how, struct text *answer, struct error *error) {
@@ -124,7 +164,8 @@ TEST(a_plan_is_spelled_in_order_and_later_options_win) {
         {.options = "-a=3 -ab=2", .codegen = "-c", .skipped = "gvn"},
         {.skipped = "loop"},
     };
-    struct job job = {.table = &(struct action_table){actions, COUNT_OF(actions)}, .level = "Os"};
+    struct job job = {.table = &(struct action_table){actions, COUNT_OF(actions), 0},
+                      .level = "Os"};
     text_add(&job.traits.warm[HEAT_LOOP], "f g ");
     struct arena arena = {0};
     struct recipe recipe;
@@ -141,6 +182,18 @@ TEST(a_plan_is_spelled_in_order_and_later_options_win) {
     assert_false(action_is_in_effect(&actions[5], &recipe));
     arena_release(&arena);
     traits_free(&job.traits);
+}
+
+TEST(forced_attributes_add_up) {
+    static const struct action actions[] = {{.options = FORCE_ATTRIBUTE "f:noinline"},
+                                            {.options = FORCE_ATTRIBUTE "g:noinline"}};
+    struct job job = {.table = &(struct action_table){actions, 2, 0}, .level = "Oz"};
+    struct arena arena = {0};
+    struct recipe recipe;
+    assert_true(plan_spell(&(struct plan){2, {0, 1}}, &job, &arena, &recipe));
+    assert_options(&recipe.pass_options,
+                   " -force-attribute=f:noinline -force-attribute=g:noinline");
+    arena_release(&arena);
 }
 
 TEST(ptx_is_measured_without_blanks_and_keeps_its_kernels) {
@@ -162,8 +215,11 @@ TEST(ptx_is_measured_without_blanks_and_keeps_its_kernels) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_faulty_action_costs_only_its_candidate),
+        cmocka_unit_test(the_reserve_comes_after_the_policy_and_in_order),
+        cmocka_unit_test(a_large_module_restarts_only_four_times_within_the_default_budget),
         cmocka_unit_test(work_in_isolation_can_do_no_harm),
         cmocka_unit_test(a_plan_is_spelled_in_order_and_later_options_win),
+        cmocka_unit_test(forced_attributes_add_up),
         cmocka_unit_test(ptx_is_measured_without_blanks_and_keeps_its_kernels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
