@@ -88,8 +88,9 @@ class RemoteTable:
         if not alive:
             raise TrainingError("the cluster has no node with a processor left")
         node = sorted(node["NodeID"] for node in alive)[self._number % len(alive)]
-        # With no claim on a processor, a lost node's work always finds room on the others.
-        place = NodeAffinitySchedulingStrategy(node, soft=True)
+        # With no claim on a processor, a lost node's work always finds room on the others. Ray
+        # places such an actor at random unless its affinity is hard.
+        place = NodeAffinitySchedulingStrategy(node, soft=False)
         return ray.remote(Table).options(num_cpus=0, scheduling_strategy=place).remote(self._game)
 
     def _call(self, method: str, argument: object) -> Any:

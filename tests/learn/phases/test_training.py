@@ -79,10 +79,9 @@ def test_a_cluster_that_loses_a_node_gives_the_same_model(kernhone, trained, pro
     command = (*apart, PYTHON, script, PROGRAM, *TRAIN, "--output=m.onnx", project)
     environment = kernhone.environment | {"HOME": str(kernhone.folder)}
     said = output(*command, folder=kernhone.folder, env=environment, timeout=900)
+    assert re.findall(r"^step (\d+) of 40", said, re.M) == ["8", "16", "24", "32", "40"]
     # Each node had one of the two workers, and its episode was half played.
-    steps = re.findall(r"^step (\d+) of 40|(a worker was lost)", said, re.M)
-    assert [step for step, _ in steps if step] == ["8", "16", "24", "32", "40"]
-    assert sum(bool(loss) for _, loss in steps) == 1
+    assert said.count("a worker was lost") == 1
     assert (kernhone.folder / "m.onnx").read_bytes() == trained[0].read_bytes()
 
 
