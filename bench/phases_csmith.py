@@ -54,7 +54,7 @@ def check(seed, options, folder):
 
 def results(options):
     """One for each seed in turn, from the log as far as that goes."""
-    with open(options.log, "a+", buffering=1) as log:
+    with options.log.open("a+", buffering=1) as log:
         log.seek(0)
         known = {result["seed"]: result for result in map(json.loads, log.readlines())}
         for seed in itertools.count(options.first_seed):
@@ -72,7 +72,9 @@ def main():
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--functions", type=int, default=10, help="at most so many in a program")
     parser.add_argument("--target", help="such as aarch64-linux-gnu, which runs under qemu")
-    parser.add_argument("--log", default=os.devnull, help="a file of results, to resume from")
+    parser.add_argument(
+        "--log", type=Path, default=os.devnull, help="a file of results, to resume from"
+    )
     parser.add_argument("--prefix", type=Path, default=ROOT / "build")
     options = parser.parse_args()
     checked, wrong, kept = 0, 0, Counter()

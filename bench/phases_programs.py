@@ -1,15 +1,20 @@
 """Compares builds of llvm-test-suite's programs: their tests, linked sizes and run times.
 
-    bench/phases_programs.py [--runs N] PLAIN_BUILD OTHER_BUILD ...
+    bench/phases_programs.py [--runs N] [--log FILE] PLAIN_BUILD OTHER_BUILD ...
 
 It takes every program that all the builds have. Runs are interleaved, and the shortest counts.
+Each round of runs is added to the log, so a measurement can be cut short and resumed.
 """
 
 import argparse
+import json
+import math
+import os
 import resource
 import statistics
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 UNWIND = (".eh_frame", ".eh_frame_hdr")
@@ -43,8 +48,29 @@ def run_test(test):
     return seconds
 
 
+def run_rounds(tests, options):
+    """For each test, its rounds: a time for each build. One slow spell cannot hit them all."""
+    rounds = defaultdict(list)
+    with options.log.open("a+", buffering=1) as log:
+        log.seek(0)
+        for test, times in map(json.loads, log.readlines()):
+            rounds[Path(test)].append(times)
+        for turn in range(options.runs):
+            order = options.builds[:: -1 if turn % 2 else 1]
+            for test in tests:
+                if len(rounds[test]) == turn:
+                    rounds[test].append({str(build): run_test(build / test) for build in order})
+                    log.write(json.dumps([str(test), rounds[test][-1]]) + "\n")
+    return rounds
+
+
 def percent_less(ratios):
-    return f"{100 * (1 - statistics.geometric_mean(ratios)):.2f}%" if ratios else "unknown"
+    """With the standard error that the choice of programs gives it."""
+    if len(ratios) < 2:
+        return f"{100 * (1 - ratios[0]):.2f}%" if ratios else "unknown"
+    mean = statistics.geometric_mean(ratios)
+    error = mean * statistics.stdev(map(math.log, ratios)) / math.sqrt(len(ratios))
+    return f"{100 * (1 - mean):.2f}% (± {100 * error:.2f})"
 
 
 def main():
@@ -52,19 +78,21 @@ def main():
     parser.add_argument("builds", nargs="+", type=lambda path: Path(path).resolve())
     parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--least-seconds", type=float, default=0.2, help="shorter runs are untimed")
+    parser.add_argument("--log", type=Path, default=os.devnull)
     options = parser.parse_args()
     plain, *others = options.builds
     tests = [test.relative_to(plain) for test in sorted(plain.glob("MultiSource/**/*.test"))]
+    tests = [
+        test
+        for test in tests
+        if all((build / test).with_suffix("").is_file() for build in options.builds)
+    ]
+    rounds = run_rounds(tests, options)
     ratios = {build: ([], [], []) for build in others}
     failures = 0
     for test in tests:
         programs = {build: (build / test).with_suffix("") for build in options.builds}
-        if not all(program.is_file() for program in programs.values()):
-            continue
-        times = {build: [] for build in options.builds}
-        for _ in range(options.runs):
-            for build in options.builds:
-                times[build].append(run_test(build / test))
+        times = {build: [each[str(build)] for each in rounds[test]] for build in options.builds}
         was = loaded_bytes(programs[plain])
         line = f"{test.stem:14}{was[0]:8} bytes"
         if None in times[plain]:

@@ -74,7 +74,20 @@ def show_rows(title, rows):
         )
 
 
-def show(results):
+def show_deep_estimate(everything, policy, deep, most_bytes):
+    """What the deep search adds in its sample, applied to all the files that it was drawn from."""
+    lead = against_random(deep, policy, "bytes")
+    share = statistics.mean(each["plain"]["bytes"] <= most_bytes for each in everything)
+    default = 1 - summarise("policy", everything, everything[0]["budget"])["smaller_percent"] / 100
+    left = default * math.exp(-share * lead["lead_points"] / 100)
+    error = f"{left * share * lead['standard_error']:.2f}" if len(deep) > 1 else "unknown"
+    print(
+        f"estimate for all {len(everything)} files, of which {1 - share:.1%} are too large and "
+        f"keep their default result: {100 * (1 - left):.2f}%, with a standard error of {error}"
+    )
+
+
+def show(results, deep_bytes):
     """Every file with any bytes counts, those that hold only data too."""
     files = [each for each in results.values() if "policy" in each]
     files = [each for each in files if each["policy"]["report"]["plain"]["bytes"]]
@@ -90,6 +103,9 @@ def show(results):
         show_rows(f"{len(sample)} files", rows)
         if other == "random":
             print(against_random(policy, others, "bytes"))
+        if other == "deep":
+            everything = [each["policy"]["report"] for each in files]
+            show_deep_estimate(everything, policy, others, deep_bytes)
     timed = [each["policy"]["seconds"] for each in files if "clang" in each["policy"]["seconds"]]
     for build in ("first", "cached") if timed else ():
         total = sum(each[build] for each in timed) / sum(each["clang"] for each in timed)
@@ -129,7 +145,7 @@ def main():
 
         with ThreadPoolExecutor(options.jobs) as pool:
             list(pool.map(work_on, entries[: options.files]))
-    show(results)
+    show(results, options.deep_bytes)
 
 
 if __name__ == "__main__":
