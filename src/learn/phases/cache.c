@@ -61,9 +61,13 @@ static bool mix_model(struct outcome_key *key, const char *runner) {
 
 bool outcome_cache_key(const struct job *job, struct outcome_key *key) {
     *key = (struct outcome_key){{1, 2}};
-    uint64_t settings[] = {job->goal,       job->budget,
-                           job->measured,   job->discards_names,
-                           job->ends_as_ir, hash_string(job->host, job->level)};
+    uint64_t settings[] = {job->goal,
+                           job->budget,
+                           job->huge_budget,
+                           job->measured,
+                           job->discards_names,
+                           job->ends_as_ir,
+                           hash_string(job->host, job->level)};
     mix(key, settings, sizeof settings);
     const struct text *inputs[] = {&job->source, &job->plain, &job->plain_code};
     for (size_t at = 0; at < COUNT_OF(inputs); at++)

@@ -46,6 +46,7 @@ struct Session {
         work.table = &table;
         work.uses_cache = true;
         work.budget = settings::budget(DEFAULT_BUDGET);
+        work.huge_budget = settings::budget(DEFAULT_HUGE_BUDGET);
         work.runner = runner.c_str();
         work.machine = reinterpret_cast<LLVMTargetMachineRef>(&machine);
         work.family = family_of(triple);

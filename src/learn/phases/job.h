@@ -8,7 +8,8 @@
 #include "learn/phases/plan.h"
 #include "learn/phases/traits.h"
 
-enum { DEFAULT_BUDGET = 15 };
+// The outliners' time grows faster than the module, so by default a huge one gets fewer candidates.
+enum { DEFAULT_BUDGET = 15, DEFAULT_HUGE_BUDGET = 8, HUGE_BYTES = 200000 };
 
 enum product { PRODUCT_OBJECT, PRODUCT_ASSEMBLY, PRODUCT_BITCODE, PRODUCT_IR };
 
@@ -16,8 +17,9 @@ enum product { PRODUCT_OBJECT, PRODUCT_ASSEMBLY, PRODUCT_BITCODE, PRODUCT_IR };
 struct job {
     const struct action_table *table;
     enum goal goal;
-    unsigned budget;    // candidates, besides the plain one
-    const char *runner; // the policy's, or "random:SEED"
+    unsigned budget;      // candidates, besides the plain one
+    unsigned huge_budget; // in its place, if the plain result is huge
+    const char *runner;   // the policy's, or "random:SEED"
 
     LLVMTargetMachineRef machine;
     enum family family;

@@ -139,11 +139,13 @@ static struct trial try_action(struct search *search, uint8_t action) {
 
 static bool explore(struct search *search, struct error *error) {
     const struct job *job = search->workshop.job;
+    bool is_huge = search->outcome->plain.footprint.bytes >= HUGE_BYTES;
+    unsigned budget = is_huge ? job->huge_budget : job->budget;
     // A module with no code, such as a table or an empty file, is not worth loading a model for.
-    if (!job->budget || search->best.portrait.functions == 0) return true;
+    if (!budget || search->best.portrait.functions == 0) return true;
     if (!policy_open(&search->policy, job, error)) return false;
     bool allowed[MOST_ACTIONS], going = true;
-    while (going && search->outcome->trials.count < job->budget && allow(search, allowed)) {
+    while (going && search->outcome->trials.count < budget && allow(search, allowed)) {
         size_t action;
         going = policy_choose(&search->policy, job, &search->best, &search->history, allowed,
                               &action, error) &&

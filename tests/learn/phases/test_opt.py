@@ -133,6 +133,15 @@ def test_a_large_budget_reaches_the_reserve_and_then_each_static_function(kernho
     assert code(stock) == code(kernhone.folder / "ours.o")
 
 
+def test_a_huge_module_gets_fewer_candidates_unless_a_budget_is_given(kernhone):
+    def count(size, *flags):
+        source = f"char table[{size}] = {{1}}; int f(int at) {{ return table[at]; }}"
+        (kernhone.folder / "a.c").write_text(source)
+        return len(kernhone.json("opt", "a.c", *flags)["candidates"])
+
+    assert [count(199_000), count(200_000), count(200_000, "--budget=15")] == [15, 8, 15]
+
+
 def test_the_goals_keep_their_promises(kernhone, bitcode):
     balanced = kernhone.json("opt", "--goal=balanced", bitcode, "--budget=8")
     assert balanced["smaller_percent"] >= 0
