@@ -42,9 +42,18 @@ def _search(unit: Unit, model: str | None, settings: Settings) -> Report | None:
     return None
 
 
+def whole(measure: Measure) -> int:
+    return int(measure["bytes"] + measure["unwind_bytes"])
+
+
 def best_within(report: Report, budget: int) -> Measure:
     """A search with a smaller budget is the beginning of one with a larger."""
     kept = [each["result"] for each in report["candidates"][:budget] if each["kept"]]
+    if report["goal"] == "balanced":  # it may have borrowed bytes, and not yet repaid them
+        plain = report["plain"]
+        kept = [
+            each for each in kept if each["bytes"] <= plain["bytes"] and whole(each) <= whole(plain)
+        ]
     best: Measure = kept[-1] if kept else report["plain"]
     return best
 
@@ -55,9 +64,6 @@ def percent_less(ratios: Sequence[float]) -> float:
 
 def summarise(name: str, reports: Sequence[Report], budget: int) -> dict[str, Any]:
     pairs = [(best_within(report, budget), report["plain"]) for report in reports]
-
-    def whole(measure: Measure) -> int:
-        return int(measure["bytes"] + measure["unwind_bytes"])
 
     cycles = [
         best["estimated_cycles"] / plain["estimated_cycles"]

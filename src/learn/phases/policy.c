@@ -32,7 +32,7 @@ static size_t choose_at_random(struct policy *policy, const bool *allowed, size_
     }
 }
 
-static void put_program(struct kernhone_bridge *bridge, const struct job *job,
+static void put_program(struct kernhone_bridge *bridge, const struct job *job, enum goal goal,
                         const struct candidate *best) {
     const struct footprint *footprint = &best->measure.footprint;
     enum { FACTS = 4 };
@@ -42,15 +42,15 @@ static void put_program(struct kernhone_bridge *bridge, const struct job *job,
         log1pf(best->portrait.length),
         log1pf(best->portrait.functions),
     };
-    context[FACTS + job->goal] = context[FACTS + GOAL_COUNT + job->family] = 1;
+    context[FACTS + goal] = context[FACTS + GOAL_COUNT + job->family] = 1;
     kernhone_bridge__put(bridge, "embedding", KERNHONE_FLOAT32, best->portrait.embedding,
                          EMBEDDING_SIZE);
     kernhone_bridge__put(bridge, "context", KERNHONE_FLOAT32, context, COUNT_OF(context));
 }
 
-bool policy_choose(struct policy *policy, const struct job *job, const struct candidate *best,
-                   const struct history *history, const bool *allowed, size_t *action,
-                   struct error *error) {
+bool policy_choose(struct policy *policy, const struct job *job, enum goal goal,
+                   const struct candidate *best, const struct history *history, const bool *allowed,
+                   size_t *action, struct error *error) {
     struct kernhone_bridge *bridge = policy->bridge;
     size_t count = job->table->modelled;
     *action = 0;
@@ -60,7 +60,7 @@ bool policy_choose(struct policy *policy, const struct job *job, const struct ca
         *action = choose_at_random(policy, allowed, count);
         return true;
     }
-    put_program(bridge, job, best);
+    put_program(bridge, job, goal, best);
     kernhone_bridge__put(bridge, "tried", KERNHONE_BOOL, history->tried, count);
     kernhone_bridge__put(bridge, "gains", KERNHONE_FLOAT32, history->gains, count);
     kernhone_bridge__put(bridge, "allowed", KERNHONE_BOOL, allowed, count);

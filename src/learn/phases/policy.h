@@ -21,8 +21,8 @@ bool policy_open(struct policy *policy, const struct job *job, struct error *err
 void policy_close(struct policy *policy);
 
 // At least one action is allowed. If all of those are in the reserve, no model is asked.
-bool policy_choose(struct policy *policy, const struct job *job, const struct candidate *best,
-                   const struct history *history, const bool *allowed, size_t *action,
-                   struct error *error);
+bool policy_choose(struct policy *policy, const struct job *job, enum goal goal,
+                   const struct candidate *best, const struct history *history, const bool *allowed,
+                   size_t *action, struct error *error);
 
 #endif

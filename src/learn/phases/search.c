@@ -16,6 +16,11 @@
 // compilation, and any other a third of that. This keeps the default within ten compilations.
 enum { LARGE_BYTES = 16000, MOST_EARLY_RESTARTS = 4 };
 
+// What gains the most cycles adds bytes, which must be saved elsewhere. So the goal `balanced` may
+// borrow them, search for size for a while, and go back if that does not repay them.
+enum { LARGEST_LOAN_PERCENT = 6, LEAST_GAIN_FOR_A_LOAN = 8, CANDIDATES_TO_REPAY = 7 };
+#define CYCLES_WEIGHT_IN_DEBT 0.15
+
 static const struct {
     double bytes, cycles; // the worth of 1% of each
     bool may_grow;
@@ -30,6 +35,8 @@ struct search {
     struct policy policy;
     struct history history;
     struct candidate best;
+    struct candidate before_loan;
+    size_t loan_at; // the number of the candidate that borrowed, from 1; 0 if nothing is owed
     struct text plain_code;
     bool improved; // since the history was last cleared
     struct outcome *outcome;
@@ -49,6 +56,10 @@ static bool is_no_worse(enum goal goal, const struct measure *new, const struct 
     return new->cycles <= plain->cycles && (is_no_larger || goals[goal].may_grow);
 }
 
+static enum goal present_goal(const struct search *search) {
+    return search->loan_at ? GOAL_SIZE : search->workshop.job->goal;
+}
+
 // The user's own -mllvm options stand.
 static bool overrides_user(const char *options) {
     for (; options; options = strchr(options + 1, ' '))
@@ -56,8 +67,8 @@ static bool overrides_user(const char *options) {
     return false;
 }
 
-static bool suits(const struct action *action, const struct job *job) {
-    return (action->goals >> job->goal & 1) && (action->families >> job->family & 1) &&
+static bool suits(const struct action *action, const struct job *job, enum goal goal) {
+    return (action->goals >> goal & 1) && (action->families >> job->family & 1) &&
            (job->source.length || !action_restarts(action)) &&
            !(action->moves_code && job->traits.pins_code) &&
            (!action->speeds_up || job->traits.warm[action->speeds_up].length) &&
@@ -85,7 +96,7 @@ static size_t allow_untried(const struct search *search, bool *allowed) {
         plan_spell(&search->best.plan, job, &arena, &recipe)) {
         for (size_t at = 0; at < job->table->count; at++) {
             const struct action *action = &job->table->items[at];
-            allowed[at] = !search->history.tried[at] && suits(action, job) &&
+            allowed[at] = !search->history.tried[at] && suits(action, job, present_goal(search)) &&
                           (may_restart || !action_restarts(action)) &&
                           !action_is_in_effect(action, &recipe);
             count += allowed[at];
@@ -109,8 +120,42 @@ static bool allow(struct search *search, bool *allowed) {
     return allow_untried(search, allowed) != 0;
 }
 
+static double gain_of(const struct search *search, const struct measure *new) {
+    const struct measure *old = &search->best.measure;
+    double gain = cost(present_goal(search), old) - cost(present_goal(search), new);
+    if (!search->loan_at) return gain;
+    return gain + CYCLES_WEIGHT_IN_DEBT * 100 * (log1p(old->cycles) - log1p(new->cycles));
+}
+
+static bool is_worth_keeping(const struct search *search, const struct measure *new, double gain) {
+    enum goal goal = search->workshop.job->goal;
+    const struct measure *plain = &search->outcome->plain;
+    if (gain <= 0 || new->cycles > plain->cycles) return false;
+    if (search->loan_at) return cost(goal, new) < cost(goal, &search->before_loan.measure);
+    return is_no_worse(goal, new, plain) ||
+           (goal == GOAL_BALANCED && gain >= LEAST_GAIN_FOR_A_LOAN &&
+            100 * new->footprint.bytes <= (100 + LARGEST_LOAN_PERCENT) * plain->footprint.bytes);
+}
+
+// Takes the candidate over.
+static void keep(struct search *search, const struct candidate *candidate) {
+    const struct outcome *outcome = search->outcome;
+    bool owes = !is_no_worse(search->workshop.job->goal, &candidate->measure, &outcome->plain);
+    if (owes && !search->loan_at) {
+        search->before_loan = search->best;
+        search->loan_at = outcome->trials.count + 1;
+    } else {
+        candidate_free(&search->best);
+    }
+    if (!owes && search->loan_at) {
+        candidate_free(&search->before_loan);
+        search->loan_at = 0;
+    }
+    search->best = *candidate;
+    search->improved = true;
+}
+
 static struct trial try_action(struct search *search, uint8_t action) {
-    const struct job *job = search->workshop.job;
     struct history *history = &search->history;
     struct trial trial = {.action = action};
     struct candidate candidate;
@@ -124,17 +169,25 @@ static struct trial try_action(struct search *search, uint8_t action) {
         candidate_free(&candidate);
         return trial;
     }
-    double gain = cost(job->goal, &search->best.measure) - cost(job->goal, &candidate.measure);
+    double gain = gain_of(search, &candidate.measure);
     history->gains[action] = (float)gain;
     trial.measure = candidate.measure;
-    trial.kept = gain > 0 && is_no_worse(job->goal, &candidate.measure, &search->outcome->plain);
-    candidate_free(trial.kept ? &search->best : &candidate);
+    trial.kept = is_worth_keeping(search, &candidate.measure, gain);
     if (trial.kept) {
-        search->best = candidate;
-        search->improved = true;
+        keep(search, &candidate);
         history->reward = (float)gain;
+    } else {
+        candidate_free(&candidate);
     }
     return trial;
+}
+
+static void give_up_loan(struct search *search) {
+    candidate_free(&search->best);
+    search->best = search->before_loan;
+    for (size_t at = search->loan_at - 1; at < search->outcome->trials.count; at++)
+        search->outcome->trials.items[at].kept = false;
+    search->loan_at = 0;
 }
 
 static bool explore(struct search *search, struct error *error) {
@@ -147,11 +200,15 @@ static bool explore(struct search *search, struct error *error) {
     bool allowed[MOST_ACTIONS], going = true;
     while (going && search->outcome->trials.count < budget && allow(search, allowed)) {
         size_t action;
-        going = policy_choose(&search->policy, job, &search->best, &search->history, allowed,
-                              &action, error) &&
+        going = policy_choose(&search->policy, job, present_goal(search), &search->best,
+                              &search->history, allowed, &action, error) &&
                 (ARRAY_PUSH(&search->outcome->trials, try_action(search, (uint8_t)action)) ||
                  FAIL_NO_MEMORY(error));
+        if (search->loan_at &&
+            search->outcome->trials.count >= search->loan_at + CANDIDATES_TO_REPAY)
+            give_up_loan(search);
     }
+    if (search->loan_at) give_up_loan(search);
     policy_close(&search->policy);
     return going;
 }

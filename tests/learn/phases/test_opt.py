@@ -10,6 +10,7 @@ import pytest
 
 from harness import PREFIX, ROOT
 from kernhone.bridge import Peer
+from kernhone.train.evaluate import best_within
 from learn.phases.support import (
     ACTIONS,
     LEDGER,
@@ -149,6 +150,35 @@ def test_the_goals_keep_their_promises(kernhone, bitcode):
     speed = kernhone.json("opt", "--goal=speed", LEDGER, "--budget=3")
     assert speed["level"] == "O3"
     assert speed["fewer_cycles_percent"] >= 0
+
+
+def test_balanced_keeps_borrowed_bytes_only_if_it_repays_them(kernhone):
+    twins = "".join(
+        f"static __attribute__((noinline)) int twin{n}(int *p) {{ return p[0] * p[3] + p[7] * p[9] "
+        f"- p[11] * p[12] + p[20] / p[21] + p[30] * p[31]; }}\n"
+        for n in (1, 2)
+    )
+    (kernhone.folder / "a.c").write_text(
+        f"{twins} char ballast[400] = {{1}}; int one(int *p) {{ return twin1(p) + twin2(p + 1); }}"
+        "unsigned digits(unsigned x) { unsigned n = 0; do n += x % 10; while (x /= 10); return n; }"
+    )
+
+    def search(*actions):
+        runner = f"pipe:{kernhone.folder}/policy"
+        flags = ("--goal=balanced", f"--model={runner}", f"--budget={len(actions)}", "-o", "a.o")
+        with Peer(runner).serve(in_order(*actions)):
+            document = kernhone.json("opt", "a.c", *flags)
+        assert document["candidates"][0]["result"]["bytes"] > document["plain"]["bytes"]
+        assert footprint(kernhone.folder / "a.o")[0] == document["best"]["bytes"]
+        return document, [each["kept"] for each in document["candidates"]]
+
+    unpaid, kept = search("speed-up-all-loops", "no-lea-sharing")
+    assert (kept, unpaid["best"]) == ([False, False], unpaid["plain"])
+    repaid, kept = search("speed-up-all-loops", "merge-functions")
+    assert kept == [True, True]
+    assert repaid["smaller_percent"] > 0
+    assert repaid["fewer_cycles_percent"] > 0
+    assert best_within(repaid, 1) == repaid["plain"]
 
 
 def test_the_estimate_counts_loops_and_calls(kernhone):
