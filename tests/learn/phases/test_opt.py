@@ -114,7 +114,7 @@ def test_llvm_accepts_every_action(kernhone):
             document = kernhone.json("opt", "a.c", f"--goal={goal}", f"--model={runner}", *flags)
         assert [each for each in document["candidates"] if "reason" in each] == []
         tried |= {candidate["action"] for candidate in document["candidates"]}
-    assert tried == set(ACTIONS)
+    assert tried - set(RESERVE) == set(ACTIONS)
 
 
 def test_a_large_budget_reaches_the_reserve_and_then_each_static_function(kernhone):
