@@ -144,7 +144,7 @@ def test_a_huge_module_gets_fewer_candidates_unless_a_budget_is_given(kernhone):
 
 
 def test_the_goals_keep_their_promises(kernhone, bitcode):
-    balanced = kernhone.json("opt", "--goal=balanced", bitcode, "--budget=8")
+    balanced = kernhone.json("opt", "--goal=balanced", bitcode)
     assert balanced["smaller_percent"] >= 0
     assert balanced["fewer_cycles_percent"] > 0
     speed = kernhone.json("opt", "--goal=speed", LEDGER, "--budget=3")
