@@ -35,7 +35,7 @@ struct leniency {
 struct survey {
     struct tolerance *tolerances; // for each field
     uint64_t elements;            // scalars
-    bool has_nan, is_zero, zeros_pass;
+    bool is_zero, zeros_pass;
 };
 
 // The tolerances live in the arena.

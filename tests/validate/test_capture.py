@@ -220,7 +220,7 @@ def test_each_format_keeps_a_name_as_text(kernhone):
     (row,) = csv.DictReader(io.StringIO(kernhone(*arguments, "csv", status=1).stdout))
     assert (row["candidate"][:5], row["verdict"], row["speedup"]) == ("'=cmd", "unbuilt", "")
     page = kernhone(*arguments, "html", status=1).stdout
-    assert "&lt;b&gt;" in page and "<b>\x1b" not in page
+    assert "&#60;b&#62;" in page and "<b>\x1b" not in page
     text = kernhone(*arguments, "text", status=1).stdout
     assert text.startswith("The candidate is not valid (emulated as sm_90).") and "\x1b" not in text
 
@@ -236,7 +236,7 @@ def test_each_format_keeps_a_name_as_text(kernhone):
             ["validate", "--reference", "a.py:f", "--candidate", "b.cu"],
             "must be FILE.py:FUNCTION too",
         ),
-        (["validate", "--reference", SAMPLE, "--candidate", "'open"], "quote"),
+        (["validate", "--reference", SAMPLE, "--candidate", "'open"], "never closed"),
         (
             ["validate", "--reference", SAMPLE, "--candidate", SAMPLE, "--output", SAMPLE],
             "which is an input",

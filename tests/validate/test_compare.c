@@ -123,6 +123,50 @@ TEST(the_default_tolerance_follows_the_median_and_no_outlier) {
     assert_true(given.rtol == 0.5 && given.atol == 0.125);
 }
 
+// One value at a time, so that the quick test alone decides on the rest.
+TEST(the_tolerance_is_the_same_for_every_type_and_place) {
+    static const struct {
+        enum scalar scalar;
+        uint64_t one, near, far, infinity, nan; // near is 1 + 1/128, far is 1 + 1/64
+    } types[] = {
+        {SCALAR_HALF, 0x3c00, 0x3c08, 0x3c10, 0x7c00, 0x7c01},
+        {SCALAR_BFLOAT16, 0x3f80, 0x3f81, 0x3f82, 0x7f80, 0x7f81},
+        {SCALAR_FLOAT, 0x3f800000, 0x3f810000, 0x3f820000, 0x7f800000, 0x7f800001},
+        {SCALAR_DOUBLE, 0x3ff0ull << 48, 0x3ff02ull << 44, 0x3ff04ull << 44, 0x7ffull << 52,
+         0x7ff1ull << 48},
+    };
+    uint64_t seed = 6;
+    for (int round = 0; round < 400; round++) {
+        __typeof__(*types) type = types[round % 4];
+        const uint64_t values[] = {type.one, type.near, type.far, type.infinity, type.nan};
+        uint32_t left = random_below(&seed, 5), right = random_below(&seed, 5),
+                 count = 1 + random_below(&seed, 99);
+        size_t bytes = scalars[type.scalar].bytes, place = random_below(&seed, count) * bytes;
+        char expected[800] = {0}, actual[800] = {0};
+        memcpy(expected + place, &values[left], bytes);
+        memcpy(actual + place, &values[right], bytes);
+        struct arena arena = {0};
+        struct chunk_file file;
+        assert_true(capture_start_scratch(&file, P_tmpdir, &error));
+        struct blob blobs[] = {blob_of(&file, &arena, expected, count * bytes),
+                               blob_of(&file, &arena, actual, count * bytes)};
+        struct comparison comparison = {
+            .extent = {.layout = layout_of_scalar(type.scalar), .end = (int64_t)blobs->size},
+            .expected.blob = &blobs[0],
+            .actual.blob = &blobs[1],
+            .equal_nan = random_below(&seed, 2),
+            .survey = &(struct survey){.tolerances = &(struct tolerance){0.004, 0.004}}};
+        struct difference difference;
+        assert_true(compare_arrays(&comparison, &difference, &error));
+        bool passes = left == right ? left < 4 || comparison.equal_nan
+                                    : left + right == 1 || left * right == 2;
+        assert_int_equal(difference.count, !passes);
+        assert_int_equal(difference.is_inexact, left != right);
+        chunk_file_close(&file);
+        arena_release(&arena);
+    }
+}
+
 TEST(whole_numbers_may_not_be_a_step_off) {
     static float values[1025];
     for (size_t at = 0; at < COUNT_OF(values); at++) values[at] = (float)(at * at);
@@ -136,6 +180,7 @@ int main(void) {
         cmocka_unit_test(the_short_floats_are_decoded),
         cmocka_unit_test(every_marked_scalar_that_differs_is_counted_once),
         cmocka_unit_test(the_default_tolerance_follows_the_median_and_no_outlier),
+        cmocka_unit_test(the_tolerance_is_the_same_for_every_type_and_place),
         cmocka_unit_test(whole_numbers_may_not_be_a_step_off),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
