@@ -6,6 +6,7 @@ warps, so each of its four memory instructions makes 128 requests.
 
 import os
 import re
+import shutil
 import sys
 import textwrap
 import time
@@ -14,7 +15,7 @@ from pathlib import Path
 import pytest
 
 import programs
-from harness import PREFIX, ROOT
+from harness import PREFIX, ROOT, gpu_present
 
 KERNEL = """\
 #include <cstdio>
@@ -64,11 +65,12 @@ int main(void) {
 def workshop_folder(tmp_path_factory):
     """One for all tests, since a build is reused only where it was made."""
     folder = tmp_path_factory.getbasetemp() / "work shop"
-    if not (folder / "app").exists():
+    if not folder.exists():
         sources = {"kernel.cu": KERNEL, "fixed.cu": FIXED, "wrong.cu": WRONG}
         programs.save(folder, {**sources, "program.c": PROGRAM_C})
         programs.save(folder, {"kernel.hip": KERNEL}, "hip")
-        programs.run(folder, *programs.CC, "-O2", "kernel.hip", "-o", "app")
+        if shutil.which("clang-22") or not gpu_present():  # a GPU's tests need no ./app
+            programs.run(folder, *programs.CC, "-O2", "kernel.hip", "-o", "app")
     return folder
 
 

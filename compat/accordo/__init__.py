@@ -42,7 +42,6 @@ __all__ = [
 __version__ = kernhone.__version__
 
 SAMPLE_LENGTH = 10
-NEVER_RAN = "no kernel"
 
 
 @contextlib.contextmanager
@@ -56,7 +55,7 @@ def _old_errors(timeout: float | None = None) -> Iterator[None]:
     except kernhone.KernhoneError as fault:
         if "does not build" in str(fault):
             raise AccordoBuildError(str(fault)) from fault
-        if NEVER_RAN in str(fault):
+        if re.search("no launch of a kernel|launched no kernel", str(fault)):
             raise AccordoKernelNeverDispatched(str(fault)) from fault
         raise AccordoError(str(fault)) from fault
 
@@ -64,8 +63,10 @@ def _old_errors(timeout: float | None = None) -> Iterator[None]:
 def _sample(snapshot: Snapshot, dispatch: int, mismatch: Mismatch) -> NDArray[Any]:
     launches = snapshot.capture.launches
     outputs = launches[dispatch].outputs if dispatch < len(launches) else {}
-    start = mismatch.first.index if mismatch.first else 0
-    return np.array(outputs.get(mismatch.argument, np.empty(0))[start : start + SAMPLE_LENGTH])
+    start = max(mismatch.first.index, 0) if mismatch.first else 0
+    return np.array(
+        outputs.get(mismatch.argument or "", np.empty(0))[start : start + SAMPLE_LENGTH]
+    )
 
 
 class Accordo:
@@ -144,6 +145,7 @@ class Accordo:
                 rtol=rtol,
                 equal_nan=equal_nan,
                 no_timing=True,
+                no_variation=True,  # these tolerances were chosen for the program's own data
                 check=False,
             )
         except kernhone.KernhoneError as fault:
@@ -173,8 +175,8 @@ class Accordo:
             result.matched_arrays.pop(f"dispatch_{dispatch}:{mismatch.argument}", None)
             result.mismatches.append(
                 ArrayMismatch(
-                    indices.get(mismatch.argument),
-                    mismatch.argument,
+                    indices.get(mismatch.argument or ""),
+                    mismatch.argument or "",
                     mismatch.type,
                     number(mismatch.max_difference),
                     number(mismatch.mean_difference),

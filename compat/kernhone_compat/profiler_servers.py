@@ -136,6 +136,7 @@ def kerncap_mcp() -> int:
             include_dirs=noted.read_text().strip() if builds else None,
             atol=tolerance,
             rtol=rtol,
+            no_variation=True,  # these tolerances were chosen for the program's own data
         )
         errors = [m.max_difference for each in result.candidates for m in each.mismatches]
         details = [f"{each.name}: {each.reason or each.verdict}" for each in result.candidates]

@@ -17,6 +17,7 @@ static const struct {
     const char *commands, *option, *words; // NULL for any command
 } choices[] = {
     {"memory heatmap blocks metrics lines source", "--format", "text json csv html"},
+    {"validate capture replay", "--format", "text json csv html"},
     {"addresses", "--format", "text json csv html jsonl"},
     {"trace import", "--format", "text json csv html perfetto"},
     {"hotspots", "--format", "text json csv html folded"},

@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -79,6 +80,8 @@ def test_a_string_and_a_list_give_the_program_the_same_arguments():
         ("a.cu b.cpp -- 1 c.cu", ["a.cu", "b.cpp", "--", "1", "c.cu"]),
         (["a.hip", 1024, 0.5], ["a.hip", "--", "1024", "0.5"]),
         ("python train.py a.cu", ["--", "python", "train.py", "a.cu"]),
+        (Path("./app"), ["--", "./app"]),
+        ([Path("app"), Path("in")], ["--", "./app", "in"]),
         ("-odd.cu", ["./-odd.cu", "--"]),
         ("../work shop/kernel.cu", ["../work shop/kernel.cu", "--"]),
     ],

@@ -13,6 +13,7 @@ import pytest
 import kernhone
 import programs
 from harness import PROGRAM, ROOT, check_schema
+from kernhone.api.validation import Element
 from run import rocprof_output
 from workshop import CONFLICT_LINE
 
@@ -48,6 +49,7 @@ def test_memory(device):
     assert result.origin == {"gpu": "measured", "emulator": "emulated"}[device]
 
 
+@pytest.mark.counters
 @pytest.mark.parametrize("per_launch", [False, True])
 @pytest.mark.parametrize("name", ANALYSES)
 def test_a_result_holds_all_of_its_document(name, per_launch, device):
@@ -106,6 +108,46 @@ def test_the_log_and_a_handler(tmp_path):
     assert [address - first.addresses[0] for address in first.addresses] == [
         4 * (32 * x + y) for y in range(2) for x in range(32)
     ]
+
+
+def test_validate(device):
+    result = kernhone.validate(
+        ["kernel.cu", 2],
+        Path("fixed.cu"),
+        "wrong.cu",
+        kernel="transpose",
+        launches=0,
+        device=device,
+    )
+    same(result, result.document)
+    fixed, wrong = result.candidates
+    assert (bool(result), fixed.valid, wrong.verdict) == (False, True, "wrong")
+    first = wrong.mismatches[0].first
+    assert (first.index, first.reference, first.candidate) == (1, 64, 1)
+    assert fixed.speedup.low > 0 if device == "gpu" else fixed.transactions.candidate == 1280
+
+
+def test_a_validation_that_decides_nothing_is_an_error():
+    with pytest.raises(kernhone.FailedError, match="no launch of a kernel") as raised:
+        kernhone.validate("./app", "./app", kernel="other")
+    assert not raised.value.result
+
+
+def test_values_that_json_cannot_hold_become_numbers():
+    element = Element(index=0, field=None, reference="-inf", candidate="18446744073709551615")
+    assert (element.reference, element.candidate) == (-math.inf, 2**64 - 1)
+
+
+def test_a_capture_has_arrays_and_lasts_as_long_as_its_result(device):
+    capture = kernhone.capture("kernel.cu", device=device)
+    same(capture, capture.document)
+    values = capture.launches[0].outputs["out"]
+    assert kernhone.replay(capture, "fixed.cu", block=(32, 32), no_timing=True)
+    assert not kernhone.replay(capture, "fixed.cu", grid=[1], no_timing=True)
+    file = Path(capture)
+    del capture
+    assert not file.parent.exists()
+    assert np.array_equal(values.reshape(64, 64).T.ravel(), np.arange(64 * 64, dtype=np.float32))
 
 
 def test_hotspots():

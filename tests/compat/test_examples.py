@@ -43,7 +43,7 @@ BUILDS = {
     "opt": "-DFLIP=1 -DREDUCES=1",
     "app_baseline": "-DFLIP=0 -DREDUCES=0",
     "app_opt": "-DFLIP=1 -DREDUCES=0",
-    "work.so": "-DFLIP=1 -DREDUCES=0 -shared -Xcompiler -fPIC",
+    "work.so": "-DFLIP=1 -DREDUCES=0 -shared",
 }
 NUMBER = r"(-?[\d,.]+|nan)"
 SHOWN = {
@@ -71,8 +71,14 @@ def folder(request, tmp_path_factory):
     python_examples()
     folder, on_gpu = tmp_path_factory.mktemp(request.param), request.param == "gpu"
     programs.save(folder, {"program.cu": SOURCE}, "cuda" if on_gpu else "hip")
-    nvcc = [nvidia_tool("nvcc"), "-arch=native", "-lineinfo", f"-DCOUNT={1 << 20}"]
-    compiler = nvcc if on_gpu else [*programs.CC, "-DCOUNT=512"]
+    nvcc = [
+        nvidia_tool("nvcc"),
+        "-arch=native",
+        "-lineinfo",
+        "-Xcompiler=-fPIC",
+        f"-DCOUNT={1 << 20}",
+    ]
+    compiler = nvcc if on_gpu else [*programs.CC, "-fPIC", "-DCOUNT=512"]
     for name, flags in BUILDS.items():
         programs.run(folder, *compiler, "-O2", *flags.split(), "program.cu", "-o", name)
     shutil.copy(folder / "app_baseline", folder / "my_app")

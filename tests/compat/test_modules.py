@@ -7,6 +7,7 @@ import pytest
 
 import accordo
 import kernhone
+from kernhone_compat import omniprobe_formats
 from linex import Linex
 from metrix import Metrix
 from nexus import Nexus
@@ -62,6 +63,23 @@ def test_linex(tmp_path, monkeypatch):
     assert (hot.total_cycles, hot.stall_cycles, hot.execution_count) == (9000, 8808, 48)
     [wait] = hot.instructions
     assert (wait.isa, wait.line, wait.stall_percent) == ("s_waitcnt vmcnt(0)", 7, 100 * 8808 / 9000)
+
+
+@pytest.mark.gpu
+@pytest.mark.counters
+def test_times_and_cycles_on_a_gpu():
+    [kernel] = Metrix().profile("kernel.cu 3", [CONFLICTS], num_replays=2).kernels
+    assert kernel.duration_us.count == 6 and 0 < kernel.duration_us.min <= kernel.avg_time_us
+    launches = Metrix().profile("kernel.cu 2", profile="memory", aggregate_by_kernel=False).kernels
+    assert [each.metrics[CONFLICTS].avg for each in launches] == [pytest.approx(15.5, rel=0.1)] * 2
+
+    lines = {line.line_number: line for line in Linex().profile("kernel.cu 2000").source_lines}
+    line = lines[CONFLICT_LINE]
+    assert line.total_cycles == sum(each.latency_cycles for each in line.instructions) > 0
+    assert line.execution_count == 2000 * 128 * len(line.instructions)
+
+    first, second = omniprobe_formats.times(kernhone.trace("kernel.cu 2", per_launch=True))
+    assert first["startNs"] < first["endNs"] <= second["startNs"] < second["endNs"]
 
 
 def test_nexus(tmp_path):

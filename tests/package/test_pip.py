@@ -8,11 +8,10 @@ import os
 import re
 import shutil
 import subprocess
+import sysconfig
 from pathlib import Path
 
-import onnxruntime
 import pytest
-import tomllib
 
 import kernhone
 import programs
@@ -41,7 +40,7 @@ def environment(tmp_path):
     folder = new_environment(tmp_path / "an environment")
     # Kernhone's library looks for this dependency in the environment itself.
     packages = next(folder.glob("lib/python*/site-packages"))
-    (packages / "onnxruntime").symlink_to(Path(onnxruntime.__file__).parent)
+    (packages / "onnxruntime").symlink_to(Path(sysconfig.get_path("platlib"), "onnxruntime"))
     return folder
 
 
@@ -114,6 +113,8 @@ def test_an_editable_install_follows_the_checkout(checkout, environment, use):
 
 
 def test_versions_agree():
+    import tomllib
+
     compat = tomllib.loads((ROOT / "compat/pyproject.toml").read_text())["project"]
     assert compat["version"] == kernhone.__version__
     assert compat["dependencies"] == [f"kernhone=={kernhone.__version__}"]

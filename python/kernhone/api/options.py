@@ -74,9 +74,27 @@ class Counting(Recording, total=False):
     scope_file: File | None
 
 
-class Judging(Checked, Building, total=False):
+class Lifting(TypedDict, total=False):
     #: Types that cannot be found: {"out": "float"}.
     arg: str | Sequence[str] | Mapping[str, str] | None
+    ignore: str | Sequence[str] | None
+    kernel: str | None
+    launches: int | str | None
+    timeout: float | None
+
+
+class Launching(Building, total=False):
+    range: str | None
+    start_paused: bool
+    probes: bool
+
+
+class Capturing(Checked, Lifting, Launching, total=False):
+    save: File | None
+
+
+class Judging(Checked, Lifting, Compiling, total=False):
+    candidate_kernel: str | Sequence[str] | None
     scratch: str | Sequence[str] | None
     no_poison: str | Sequence[str] | None
     no_variation: bool
@@ -85,7 +103,10 @@ class Judging(Checked, Building, total=False):
     equal_nan: bool
     min_speedup: float | None
     no_timing: bool
-    timeout: float | None
+
+
+class Validating(Judging, Launching, total=False):
+    pass
 
 
 class Reading(Process, Selecting, total=False):
@@ -145,6 +166,10 @@ def split(command: Command, cwd: File | None = None) -> list[str]:
     """A command as words. The name of a file that exists is one word, whatever it holds."""
     if not isinstance(command, str) or os.path.isfile(Path(cwd or "", command)):  # noqa: PTH113
         words = each(command)
+        # Path("./app") is "app", which would be looked for in PATH.
+        first = command[0] if isinstance(command, Sequence) and words else command
+        if isinstance(first, os.PathLike) and "/" not in words[0]:
+            words[0] = f"./{words[0]}"
     else:
         try:
             words = each(shlex.split(command))

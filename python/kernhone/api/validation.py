@@ -12,7 +12,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from .documents import Result, decode, fetch
-from .options import Command, File, Files, Judging, Running, each, operands, target, word
+from .options import (
+    Capturing,
+    Command,
+    File,
+    Files,
+    Judging,
+    Validating,
+    each,
+    operands,
+    split,
+    target,
+    word,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -22,14 +34,16 @@ if TYPE_CHECKING:
 @dataclass(kw_only=True)
 class Element:
     index: int
+    #: Within a struct.
+    field: str | None
     reference: float
     candidate: float
 
     def __post_init__(self) -> None:
-        """JSON spells NaN and the infinities as text."""
+        """JSON has text for NaN, the infinities, pointers and the largest integers."""
         for name in ("reference", "candidate"):
             if isinstance(value := getattr(self, name), str):
-                setattr(self, name, float(value))
+                setattr(self, name, int(value, 0) if value[0].isdigit() else float(value))
 
 
 @dataclass(kw_only=True)
@@ -37,22 +51,18 @@ class Mismatch:
     kind: str
     launch: int | None
     seed: int | None
-    argument: str
+    argument: str | None
     type: str | None
-    count: int
-    elements: int
-    unwritten: int
+    count: int | None
+    elements: int | None
+    unwritten: int | None
+    offset: int | None
     first: Element | None
     worst: Element | None
     max_difference: float | None
     mean_difference: float | None
     atol: float | None
     rtol: float | None
-
-    def __post_init__(self) -> None:
-        for name in ("max_difference", "mean_difference"):
-            if isinstance(value := getattr(self, name), str):
-                setattr(self, name, float(value))
 
 
 @dataclass(kw_only=True)
@@ -90,7 +100,7 @@ class Candidate:
 class Reference:
     name: str
     kernel: str | None
-    launches: int
+    launches: int | None
 
 
 @dataclass(kw_only=True)
@@ -113,7 +123,7 @@ class Validation(Result):
     arch: str | None
     device: str | None
     reference: Reference
-    notes: list[str]
+    remarks: list[str]
     arrays: list[ComparedArray]
     candidates: list[Candidate]
     #: The last MiB of what the compilers and the programs wrote.
@@ -137,7 +147,7 @@ class CapturedArray:
     argument: int | None
     type: str | None
     type_source: str | None
-    read_bytes: int
+    read_bytes: int | None
     written_bytes: int
     file: str | None
     #: What the launch left in it, flat and read-only; None if it was not written.
@@ -169,23 +179,22 @@ class Capture(Result):
     origin: Literal["measured", "emulated"] | None
     arch: str | None
     device: str | None
-    program_exit: int | None
+    program: str
+    program_exit: int
     launches: list[Launch]
-    notes: list[str]
+    remarks: list[str]
 
     def __fspath__(self) -> str:
         return self.file
 
 
-def _side(command: Command) -> str:
+def _side(command: Command, cwd: File | None) -> str:
+    """The program takes a file's name as it is, and splits anything else."""
     if isinstance(command, str):
         return command
-    words = each(command)
-    return words[0] if len(words) == 1 and not _is_program(words[0]) else shlex.join(words)
-
-
-def _is_program(name: str) -> bool:
-    return shutil.which(name) is not None
+    words = split(command, cwd)
+    is_file = len(words) == 1 and (".py:" in words[0] or Path(cwd or "", words[0]).exists())
+    return words[0] if is_file else shlex.join(words)
 
 
 def _judge(command: str, options: Mapping[str, Any], rest: Sequence[str]) -> Validation:
@@ -204,23 +213,20 @@ def _judge(command: str, options: Mapping[str, Any], rest: Sequence[str]) -> Val
 def validate(
     reference: Command,
     *candidates: Command,
-    kernel: str | None = None,
-    candidate_kernel: str | None = None,
-    launches: int | str | None = None,
     inputs: str | None = None,
     seeds: int | None = None,
     arguments: Sequence[File | int | float] = (),
-    **options: Unpack[Judging],
+    **options: Unpack[Validating],
 ) -> Validation:
     """Says whether each candidate's kernel gives the reference's results, and whether it is faster.
 
     Each side is a source, a command, a capture, or `FILE.py:FUNCTION` with `inputs`.
     """
-    sides = {"reference": _side(reference), "candidate": [_side(side) for side in candidates]}
-    chosen = {"kernel": kernel, "candidate_kernel": candidate_kernel, "launches": launches}
+    first, *others = (_side(side, options.get("cwd")) for side in (reference, *candidates))
+    sides = {"reference": first, "candidate": others}
     functions = {"inputs": inputs, "seeds": seeds}
     rest = ["--", *each(arguments)] if arguments else []
-    return _judge("validate", {**options, **sides, **chosen, **functions}, rest)
+    return _judge("validate", {**options, **sides, **functions}, rest)
 
 
 def replay(
@@ -230,23 +236,19 @@ def replay(
     grid: Sequence[int] | None = None,
     block: Sequence[int] | None = None,
     shared_bytes: int | None = None,
-    candidate_kernel: str | None = None,
     **options: Unpack[Judging],
 ) -> Validation:
     """Runs a captured launch again, with its own kernel or with those of the `changed` files."""
     shape = {"grid": grid and ",".join(each(grid)), "block": block and ",".join(each(block))}
-    chosen = {"shared_bytes": shared_bytes, "candidate_kernel": candidate_kernel}
-    return _judge("replay", {**options, **shape, **chosen}, operands(capture) + operands(changed))
+    chosen = {**options, **shape, "shared_bytes": shared_bytes}
+    return _judge("replay", chosen, operands(capture) + operands(changed))
 
 
 def capture(
     command: Command,
     *,
-    kernel: str,
-    launches: int | str | None = None,
     arrays: File | bool = True,
-    arg: str | Sequence[str] | Mapping[str, str] | None = None,
-    **options: Unpack[Running],
+    **options: Unpack[Capturing],
 ) -> Capture:
     """Lifts launches out of a program, with their code, arguments and memory.
 
@@ -255,7 +257,7 @@ def capture(
     """
     scratch = Path(tempfile.mkdtemp(prefix="kernhone-")).absolute()
     try:
-        chosen: dict[str, Any] = {"kernel": kernel, "launches": launches, "arg": arg, **options}
+        chosen: dict[str, Any] = dict(options)
         chosen["save"] = options.get("save") or scratch / "launches.capture"
         chosen["arrays"] = scratch / "arrays" if arrays is True else arrays
         checks = chosen.pop("check", True)

@@ -12,7 +12,7 @@ from pydantic import Field
 import kernhone
 
 from ..api.documents import decode
-from ..api.options import Counting, Judging, Recording, Running
+from ..api.options import Capturing, Counting, Judging, Recording, Running, Validating
 from ..errors import KernhoneError, UsageError
 from . import gpu_state
 from .answers import DEFAULT_BYTES, Answers, Document, page
@@ -312,8 +312,8 @@ def search_api(
 
 RUNNING: list[Tool] = [
     *(_with_options(_analysis(call, use), call, shared) for call, shared, use in ANALYSES),
-    _with_options(validate, kernhone.validate, Judging),
-    _with_options(capture, kernhone.capture, Running),
+    _with_options(validate, kernhone.validate, Validating),
+    _with_options(capture, kernhone.capture, Capturing),
     _with_options(replay, kernhone.replay, Judging),
     compile,
     optimize,
