@@ -5,6 +5,7 @@
 
 // What the same kernel was seen to differ by from one process to the next; docs/performance.md.
 #define PROCESS_BIAS 0.01
+#define PROCESS_BIAS_MICROSECONDS 0.25 // for each launch
 // All rounds should take about so long, though there are never fewer than the least.
 #define BUDGET_SECONDS 2.0
 #define LAUNCH_OVERHEAD_SECONDS 1e-3
@@ -86,5 +87,9 @@ void hearing_time(struct hearing *hearing) {
                          "another Kernhone was using the GPU during the timing");
     ARRAY_EACH (it, &hearing->cases) timed = timed && time_case(hearing, it, &rounds);
     turn_end();
-    if (timed) judgement->speedup = speedup_estimate(&rounds, PROCESS_BIAS);
+    if (!timed) return;
+    struct speedup plain = speedup_estimate(&rounds, 0);
+    double fixed = PROCESS_BIAS_MICROSECONDS * (double)judgement->launches_compared;
+    judgement->speedup =
+        speedup_estimate(&rounds, PROCESS_BIAS + fixed / MOST(plain.reference, plain.candidate));
 }

@@ -6,11 +6,13 @@
 #include <hip/hip_bf16.h>
 #include <hip/hip_fp16.h>
 #define GPU(name) hip##name
+#define TRAP __builtin_trap
 using bfloat16 = __hip_bfloat16;
 #else
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #define GPU(name) cuda##name
+#define TRAP __trap
 using bfloat16 = __nv_bfloat16;
 #endif
 

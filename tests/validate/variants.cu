@@ -60,7 +60,7 @@ __global__ void tested(const float *x, const float *y, float *out, int n, float 
     if (way == CLOBBERS) const_cast<float *>(x)[at] = value;
     if (way == REWRITES) const_cast<volatile float *>(y)[at] = y[at];
     if (way == WILD && at == 3) out[1ll << 36] = 1;
-    if (way == TRAPS && at == 3) __builtin_trap();
+    if (way == TRAPS && at == 3) TRAP();
     while (way == SPINS && *const_cast<const volatile float *>(x) >= 0)
         const_cast<volatile float *>(out)[at] = -out[at] + 1;
     out[at] = value;

@@ -16,7 +16,7 @@ struct prepared_launch {
 // `watches` says whether launches will be asked for their footprints.
 bool backend_open(enum runner runner, const char *arch, bool watches, void *window,
                   struct error *error);
-// Takes over addresses that this process has mapped with no access. False if they cannot be had.
+// Takes over addresses that serve.c has set aside. False if they cannot be had.
 bool backend_reserve(struct heat_span span);
 // `mapped` are the granules that hold the memories. Both replace the last ones.
 bool backend_place(const struct heat_span *memories, size_t count, const struct heat_span *mapped,

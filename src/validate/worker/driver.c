@@ -76,12 +76,15 @@ static void *load_library(enum runner runner) {
     return library;
 }
 
+// The driver starts it in turn, as it does a collector.
 static bool start_watcher(struct error *error) {
     void *library = load_own(WATCHER_LIBRARY);
-    watcher_start_function *start = library ? dlsym(library, "kernhone_watcher_start") : NULL;
-    if (!start) return FAIL(error, "%s", dlerror());
-    driver.aim = dlsym(library, "kernhone_watcher_aim");
-    return start(error);
+    Dl_info found;
+    if (!library || !(driver.aim = dlsym(library, "kernhone_watcher_aim")))
+        return FAIL(error, "%s", dlerror());
+    return (dladdr((void *)driver.aim, &found) &&
+            setenv("CUDA_INJECTION64_PATH", found.dli_fname, 1) == 0) ||
+           FAIL_NO_MEMORY(error);
 }
 
 bool backend_open(enum runner runner, const char *arch, bool watches, void *window,
@@ -113,7 +116,7 @@ bool backend_open(enum runner runner, const char *arch, bool watches, void *wind
 
 bool backend_reserve(struct heat_span span) {
     uint64_t base = 0;
-    munmap((void *)(uintptr_t)span.base, span.size);
+    if (driver.is_hip) munmap((void *)(uintptr_t)span.base, span.size);
     return !BOTH(MemAddressReserve, uint64_t *, size_t, size_t, uint64_t,
                  uint64_t)(&base, span.size, 0, span.base, 0) &&
            base == span.base;

@@ -53,18 +53,21 @@ static bool renew(struct buffer *buffer, uint64_t size, struct error *error) {
     return !size || backend_allocate(&buffer->address, size, error);
 }
 
-// The addresses are set aside before a driver or the emulator starts, or those might take them.
+// The addresses are set aside before a runtime or the emulator starts, or those might take them.
+// But NVIDIA's driver never grants addresses that were in use when it started.
 static enum answer reserve(struct exchange *exchange) {
     size_t count;
     const struct heat_span *spans = spans_of(exchange, &count);
+    enum runner runner = (enum runner)strtol(worker.words[1], NULL, 10);
     for (size_t at = 0; at < count; at++) {
         void *base = (void *)(uintptr_t)spans[at].base;
         if (mmap(base, spans[at].size, PROT_NONE,
                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0) != base)
             return ANSWER_TAKEN;
+        if (runner == RUNNER_CUDA) munmap(base, spans[at].size);
     }
-    if (!backend_open((enum runner)strtol(worker.words[1], NULL, 10), worker.words[2],
-                      *worker.words[3] == '1', worker.window, &exchange->error))
+    if (!backend_open(runner, worker.words[2], *worker.words[3] == '1', worker.window,
+                      &exchange->error))
         return ANSWER_FAILED;
     for (size_t at = 0; at < count; at++)
         if (!backend_reserve(spans[at])) return ANSWER_TAKEN;

@@ -21,21 +21,27 @@ static const struct {
     {SANITIZER_INSTRUCTION_BULK_REDUCTION_SHARED_TO_GLOBAL, "kernhone_mark_bulk_reduce"},
 };
 
+static bool is_started;
 static SanitizerResult trouble; // the first
 static uint64_t target;
 
 static void dispatch(void *unused, Sanitizer_CallbackDomain domain, Sanitizer_CallbackId event,
                      const void *data) {
+    // What we ask of the Sanitizer API in one callback may cause another.
+    static _Thread_local bool inside;
     (void)unused;
-    if (trouble) return;
-    if (domain == SANITIZER_CB_DOMAIN_LAUNCH) {
+    if (trouble || inside) return;
+    inside = true;
+    // Some events come unasked.
+    bool is_resource = domain == SANITIZER_CB_DOMAIN_RESOURCE;
+    if (domain == SANITIZER_CB_DOMAIN_LAUNCH && event == SANITIZER_CBID_LAUNCH_BEGIN) {
         const Sanitizer_LaunchData *launch = data;
         trouble = sanitizerSetLaunchCallbackData(launch->hLaunch, launch->function, launch->hStream,
                                                  (void *)target);
-    } else if (event == SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_FINISHED) {
+    } else if (is_resource && event == SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_FINISHED) {
         trouble = sanitizerAddPatches(marking_callbacks,
                                       ((const Sanitizer_ResourceContextData *)data)->context);
-    } else {
+    } else if (is_resource && event == SANITIZER_CBID_RESOURCE_MODULE_LOADED) {
         CUmodule module = ((const Sanitizer_ResourceModuleData *)data)->module;
         for (size_t at = 0; at < COUNT_OF(hooks); at++)
             trouble = trouble
@@ -43,17 +49,10 @@ static void dispatch(void *unused, Sanitizer_CallbackDomain domain, Sanitizer_Ca
                                                         hooks[at].callback);
         trouble = trouble ?: sanitizerPatchModule(module);
     }
+    inside = false;
 }
 
-static bool is_well(struct error *error) {
-    const char *description = NULL;
-    if (trouble) sanitizerGetResultString(trouble, &description);
-    return !trouble ||
-           FAIL(error, "the Sanitizer API refused (%s)", description ?: "an unknown error");
-}
-
-EXPORTED watcher_start_function kernhone_watcher_start;
-bool kernhone_watcher_start(struct error *error) {
+EXPORTED int InitializeInjection(void) {
     static const uint32_t events[][2] = {
         {SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_CONTEXT_CREATION_FINISHED},
         {SANITIZER_CB_DOMAIN_RESOURCE, SANITIZER_CBID_RESOURCE_MODULE_LOADED},
@@ -63,11 +62,15 @@ bool kernhone_watcher_start(struct error *error) {
     trouble = sanitizerSubscribe(&subscriber, dispatch, NULL);
     for (size_t at = 0; at < COUNT_OF(events); at++)
         trouble = trouble ?: sanitizerEnableCallback(1, subscriber, events[at][0], events[at][1]);
-    return is_well(error);
+    is_started = true;
+    return 1;
 }
 
 EXPORTED watcher_aim_function kernhone_watcher_aim;
 bool kernhone_watcher_aim(uint64_t footprint, struct error *error) {
     target = footprint;
-    return is_well(error);
+    const char *description = is_started ? NULL : "the driver did not start it";
+    if (trouble) sanitizerGetResultString(trouble, &description);
+    return (is_started && !trouble) ||
+           FAIL(error, "the Sanitizer API refused (%s)", description ?: "an unknown error");
 }

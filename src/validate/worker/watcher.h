@@ -9,8 +9,6 @@
 
 #define WATCHER_LIBRARY "libkernhone-watcher.so"
 
-// Call it before the driver starts.
-typedef bool watcher_start_function(struct error *error);
 // Gives the next launches their struct footprint, which is on the device. False if the code that
 // was loaded could not be patched.
 typedef bool watcher_aim_function(uint64_t footprint, struct error *error);
