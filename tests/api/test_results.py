@@ -127,6 +127,24 @@ def test_validate(device):
     assert fixed.speedup.low > 0 if device == "gpu" else fixed.transactions.candidate == 1280
 
 
+def test_functions_run_in_the_callers_python(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    (tmp_path / "my code.py").write_text(
+        "import numpy as np\n"
+        "def make(): return (np.arange(1.0, 9.0),)\n"
+        "def twice(x): return 2 * x\n"
+        "def added(x): return x + x\n"
+        "def spoilt(x): return x * np.nan\n"
+    )
+    sides = [tmp_path / f"my code.py:{name}" for name in ("twice", "added", "spoilt")]
+    result = kernhone.validate(
+        *sides, inputs=f"{tmp_path}/my code.py:make", seeds=1, no_timing=True
+    )
+    assert [candidate.valid for candidate in result.candidates] == [True, False]
+    first = result.candidates[1].mismatches[0].first
+    assert first.reference == 2 and math.isnan(first.candidate)
+
+
 def test_a_validation_that_decides_nothing_is_an_error():
     with pytest.raises(kernhone.FailedError, match="no launch of a kernel") as raised:
         kernhone.validate("./app", "./app", kernel="other")

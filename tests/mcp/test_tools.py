@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -131,6 +132,17 @@ def test_capture_and_replay(agent, tmp_path):
     assert launch["block"] == [32, 32, 1]
     judged = agent("replay", capture=file, changed=["fixed.cu", "wrong.cu"])
     assert [candidate["valid"] for candidate in judged["candidates"]] == [True, False]
+
+
+def test_python_functions(agent, tmp_path):
+    (tmp_path / "m.py").write_text(
+        "import numpy as np\nmake = lambda: (np.arange(1.0, 9.0),)\n"
+        "twice = lambda x: 2 * x\nthrice = lambda x: 3 * x\n"
+    )
+    options = {"inputs": "m.py:make", "seeds": 1, "env": {"KERNHONE_PYTHON": sys.executable}}
+    sides = {"reference": "m.py:twice", "candidates": ["m.py:thrice"]}
+    [candidate] = agent("validate", **sides, cwd=str(tmp_path), options=options)["candidates"]
+    assert candidate["mismatches"][0]["max_difference"] == 8
 
 
 def test_hotspots_and_optimize(agent):

@@ -46,7 +46,8 @@ class Finished:
         kind = ProgramError if is_programs else ERRORS.get(self.status, FailedError)
         said = self.stderr.strip().removeprefix("kernhone: ")
         said = said if len(said) <= 3000 else f"{said[:1500]}\n...\n{said[-1500:]}"
-        text = "\n".join(filter(None, [message, said])) or f"kernhone exited with {self.status}"
+        parts = [said] if (message or "") in said else [message, said]
+        text = "\n".join(filter(None, parts)) or f"kernhone exited with {self.status}"
         error = kind(text)
         error.status, error.stderr, error.result = self.status, self.stderr, result
         return error

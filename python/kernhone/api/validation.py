@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 import shutil
+import sys
 import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
@@ -225,6 +227,9 @@ def validate(
     first, *others = (_side(side, options.get("cwd")) for side in (reference, *candidates))
     sides = {"reference": first, "candidate": others}
     functions = {"inputs": inputs, "seeds": seeds}
+    if inputs:  # the caller's own Python has the packages that its functions need
+        python = os.environ.get("KERNHONE_PYTHON") or sys.executable
+        options["env"] = {"KERNHONE_PYTHON": python, **(options.get("env") or {})}
     rest = ["--", *each(arguments)] if arguments else []
     return _judge("validate", {**options, **sides, **functions}, rest)
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import os
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -32,7 +33,7 @@ Command = Annotated[
     Field(description="Sources to build ('a.cu -- 1024'), or a program ('python train.py')"),
 ]
 Kernel = Annotated[str | None, Field(description="Regex, searched in the demangled name")]
-Device = Literal["auto", "gpu", "emulator"]
+Device = Literal["auto", "gpu", "emulator"] | None
 Arch = Annotated[str | None, Field(description="Such as sm_90 or gfx942")]
 Folder = Annotated[str | None, Field(description="Folder to run in")]
 Seconds = Annotated[float, Field(gt=0, description="Seconds until the program is stopped")]
@@ -105,7 +106,7 @@ def _analysis(function: Callable[..., kernhone.Run], use: str) -> Tool:
     def analyse(
         command: Command,
         kernel: Kernel = None,
-        device: Device = "auto",
+        device: Device = None,
         arch: Arch = None,
         cflags: str | None = None,
         cwd: Folder = None,
@@ -155,7 +156,7 @@ def validate(
     candidate_kernel: Annotated[str | None, Field(description="If it was renamed")] = None,
     atol: float | None = None,
     rtol: float | None = None,
-    device: Device = "auto",
+    device: Device = None,
     arch: Arch = None,
     cflags: str | None = None,
     cwd: Folder = None,
@@ -170,6 +171,9 @@ def validate(
         "kernel": kernel,
     }
     chosen |= {"atol": atol, "rtol": rtol, "device": device, "arch": arch, "cflags": cflags}
+    # The user's functions need the user's Python, as on the command line, and not this server's.
+    if isinstance(variables := chosen.get("env") or {}, dict):
+        chosen["env"] = {"KERNHONE_PYTHON": os.environ.get("KERNHONE_PYTHON", "")} | variables
     return _answer(
         lambda: kernhone.validate(reference, *candidates, cwd=cwd, timeout=timeout, **chosen)
     )
@@ -244,7 +248,7 @@ def compile(
     language: Annotated[Language | None, Field(description="Of that text")] = None,
     output: Annotated[str | None, Field(description="File to write; else it only checks")] = None,
     object_only: Annotated[bool, Field(description="Do not link: needs no main")] = False,
-    device: Device = "auto",
+    device: Device = None,
     arch: Arch = None,
     cflags: str | None = None,
     cwd: Folder = None,
