@@ -165,6 +165,7 @@ static bool capture_launches(struct judging *judging, struct error *error) {
     struct side *side = &judging->side;
     const char *folder = arguments_value(arguments, "--arrays"), *path;
     uint64_t size;
+    judging->is_alone = true;
     judging->rules.varies = false;
     if (!arguments_value(arguments, "--launches")) side->order.most_requests = 1;
     if (!output_check_target(arguments, "--save", error) ||

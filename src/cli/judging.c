@@ -153,7 +153,8 @@ bool judging_study(struct judging *judging, struct error *error) {
     judging->reference = (struct reference){.capture = capture,
                                             .rules = &judging->rules,
                                             .store = &judging->store,
-                                            .document = document};
+                                            .document = document,
+                                            .replays.expects_candidates = !judging->is_alone};
     const char *folder = side_scratch_folder(&judging->arguments->arena, error);
     progress("replaying the reference...");
     bool studied = folder && capture_start_scratch(&judging->store, folder, error) &&

@@ -23,6 +23,7 @@ struct judging {
     struct rules rules;
     json_t *document;
     struct chunk_file store;
+    bool is_alone;    // no candidate will come
     struct side side; // the reference
     struct reference reference;
 };

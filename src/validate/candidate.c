@@ -115,7 +115,7 @@ static bool has_room_for_outputs(struct hearing *hearing, const struct pairing *
 
 bool hearing_check_outputs(struct hearing *hearing, const struct pairing *pairing,
                            enum trial trial) {
-    struct replayer *plain = &hearing->replays.plain;
+    struct replayer *plain = &hearing->replays->candidate;
     bool all_right = true;
     ARRAY_EACH (pair, &pairing->pairs) {
         if (!array_is_output(pair->array)) continue;
@@ -195,7 +195,7 @@ static void explain(struct hearing *hearing, struct pairing *pairing,
 
 static bool try_own_inputs(struct hearing *hearing, struct case_file *it) {
     struct pairing *pairing = &it->pairing;
-    struct replayer *plain = &hearing->replays.plain;
+    struct replayer *plain = &hearing->replays->candidate;
     struct staging staging = {.pairing = pairing, .poisons = true};
     struct judgement *judgement = hearing->judgement, before = *judgement;
     struct watched watched;
@@ -204,7 +204,7 @@ static bool try_own_inputs(struct hearing *hearing, struct case_file *it) {
         !(plain->watches ? replayer_watch(plain, &watched, &error)
                          : replayer_launch(plain, &error)))
         return hearing_trouble(hearing, plain, pairing, "", &error);
-    judgement->has_transactions = plain->watches && hearing->reference->replays.plain.watches &&
+    judgement->has_transactions = plain->watches && hearing->reference->replays.reference.watches &&
                                   strcmp(pairing->launch->texts[TEXT_ARCH],
                                          pairing->expectation->launch->texts[TEXT_ARCH]) == 0;
     if (judgement->has_transactions) {
@@ -225,7 +225,7 @@ static bool try_own_inputs(struct hearing *hearing, struct case_file *it) {
 }
 
 static bool try_varied_inputs(struct hearing *hearing, const struct pairing *pairing) {
-    struct replayer *plain = &hearing->replays.plain;
+    struct replayer *plain = &hearing->replays->candidate;
     struct error error;
     if (!pairing->expectation->varied) return true;
     if (!staging_write(&(struct staging){pairing, true, true, NULL}, plain, &error) ||
@@ -237,11 +237,11 @@ static bool try_varied_inputs(struct hearing *hearing, const struct pairing *pai
 
 // Only patched code shows a write that changes nothing, or lands between allocations.
 static void watch_for_strays(struct hearing *hearing, const struct pairing *pairing) {
-    struct replayer *watcher = hearing->replays.watcher;
+    struct replayer *watcher = hearing->replays->watcher;
     struct staging staging = {.pairing = pairing, .poisons = true};
     struct watched watched;
     struct error error;
-    if (watcher != &hearing->replays.patched) return;
+    if (watcher != &hearing->replays->patched) return;
     watcher->seconds = WATCH_SECONDS;
     if (staging_write(&staging, watcher, &error) && replayer_watch(watcher, &watched, &error)) {
         check_strays(hearing, &staging, watcher, &watched);
@@ -251,11 +251,11 @@ static void watch_for_strays(struct hearing *hearing, const struct pairing *pair
                      "a candidate's accesses could not be watched, so only writes that change its "
                      "memory were seen: %s",
                      error.message);
-    hearing->replays.watcher = NULL;
+    hearing->replays->watcher = NULL;
 }
 
 static void try_case(struct hearing *hearing, struct case_file *it) {
-    hearing->replays.plain.seconds =
+    hearing->replays->candidate.seconds =
         rules_patience(hearing->reference->rules, it->pairing.expectation->seconds);
     if (!has_room_for_outputs(hearing, &it->pairing) || !check_inputs(hearing, &it->pairing, false))
         return;
@@ -295,9 +295,10 @@ static bool open_cases(struct hearing *hearing, const struct capture *capture,
 
 void candidate_judge(struct reference *reference, const struct capture *capture,
                      const struct filter *choice, struct judgement *judgement) {
-    struct hearing hearing = {.reference = reference, .judgement = judgement};
+    struct hearing hearing = {
+        .reference = reference, .judgement = judgement, .replays = &reference->replays};
     struct error error;
-    replays_start(&hearing.replays, capture, choice);
+    replays_serve(hearing.replays, &hearing.replays->candidate, capture, choice);
     if (open_cases(&hearing, capture, &error)) {
         // Once inputs differ, those of all later launches do.
         ARRAY_EACH (it, &hearing.cases)
@@ -305,11 +306,11 @@ void candidate_judge(struct reference *reference, const struct capture *capture,
     } else {
         judgement_trouble(judgement, TROUBLE_OWN, "at all", &error);
     }
-    peer_stop(&hearing.replays.patched.peer);
+    replays_release(hearing.replays, NULL);
     if (!judgement->verdict) hearing_time(&hearing);
     ARRAY_EACH (it, &hearing.cases) pairing_free(&it->pairing);
     ARRAY_FREE(&hearing.cases);
-    replays_close(&hearing.replays);
+    replays_release(hearing.replays, &hearing.replays->candidate);
     signatures_free(&hearing.signatures);
     arena_release(&hearing.arena);
 }

@@ -21,14 +21,14 @@ struct case_file {
 struct hearing {
     struct reference *reference;
     struct judgement *judgement;
-    struct replays replays;
+    struct replays *replays; // the reference's
     ARRAY(struct case_file) cases;
     struct arena arena;
     struct signatures signatures;
     bool has_drifted; // an earlier launch's results differed, within the tolerance
 };
 
-// Compares what the candidate's plain worker holds. True if all is right.
+// Compares what the candidate's worker holds. True if all is right.
 bool hearing_check_outputs(struct hearing *hearing, const struct pairing *pairing,
                            enum trial trial);
 // Rules on a failure of one of the candidate's workers. Always false.

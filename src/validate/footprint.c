@@ -113,7 +113,7 @@ static bool watch(const struct work *work, struct replayer **watcher) {
     if (!(*watcher = reference->replays.watcher)) return true;
     struct pairing plain = {.expectation = expectation, .launch = expectation->launch};
     struct watched watched = {0};
-    bool is_only_way = *watcher == &reference->replays.plain;
+    bool is_only_way = *watcher == &reference->replays.reference;
     if (!is_only_way) (*watcher)->seconds = WATCH_SECONDS;
     bool staged = staging_write(&(struct staging){.pairing = &plain}, *watcher, work->error);
     double started = now_seconds();
@@ -159,7 +159,7 @@ static bool mark_unpoisoned(const struct work *work, const struct array *array, 
                             uint8_t *marks, size_t size) {
     if (!blob_read(&work->expectation->launch->memories[array->memory].after, at, buffers.before,
                    size, work->error) ||
-        !replayer_read(&work->reference->replays.plain, array->memory, at, buffers.after, size,
+        !replayer_read(&work->reference->replays.reference, array->memory, at, buffers.after, size,
                        work->error))
         return false;
     for (size_t byte = 0; byte < size; byte++)
@@ -183,7 +183,7 @@ static bool experiment(const struct work *work, const struct pairing *pairing,
     struct reference *reference = work->reference;
     struct staging staging = {.pairing = pairing, .probe = array};
     if (!reference_replay(reference, &staging, work->error))
-        return reference->replays.plain.trouble != TROUBLE_OWN && guess_input(work, array);
+        return reference->replays.reference.trouble != TROUBLE_OWN && guess_input(work, array);
     struct blob *marks = &work->expectation->marks[array->memory];
     uint64_t *earlier = arena_copy(&reference->arena, marks->chunks,
                                    blob_chunk_count(marks->size) * sizeof *earlier);
@@ -206,8 +206,8 @@ static bool find_unseen(const struct work *work) {
     struct pairing pairing;
     bool done = pairing_with_itself(&pairing, expectation, work->error) &&
                 reference_replay(reference, &(struct staging){.pairing = &pairing}, work->error);
-    double patience = reference->replays.plain.seconds;
-    reference->replays.plain.seconds = 2 + 20 * expectation->seconds;
+    double patience = reference->replays.reference.seconds;
+    reference->replays.reference.seconds = 2 + 20 * expectation->seconds;
     size_t experiments = 0;
     ARRAY_EACH (array, &expectation->arrays.list) {
         if (!done || array->read_bytes || array->is_ignored) continue;
@@ -215,7 +215,7 @@ static bool find_unseen(const struct work *work) {
                    ? guess_input(work, array)
                    : experiment(work, &pairing, array);
     }
-    reference->replays.plain.seconds = patience;
+    reference->replays.reference.seconds = patience;
     pairing_free(&pairing);
     return done;
 }

@@ -34,7 +34,7 @@ uint64_t launch_identity(const struct captured_launch *launch) {
 
 bool reference_replay(struct reference *reference, const struct staging *staging,
                       struct error *error) {
-    struct replayer *plain = &reference->replays.plain;
+    struct replayer *plain = &reference->replays.reference;
     if (!staging_write(staging, plain, error)) return false;
     double started = now_seconds();
     if (!replayer_launch(plain, error)) return false;
@@ -49,7 +49,7 @@ bool reference_find_change(struct reference *reference, const struct staging *st
     ARRAY_EACH (pair, &staging->pairing->pairs) {
         if (!array_is_output(pair->array)) continue;
         struct comparison comparison =
-            pairing_outputs(staging->pairing, pair, &reference->replays.plain, false);
+            pairing_outputs(staging->pairing, pair, &reference->replays.reference, false);
         struct difference difference;
         comparison.equal_nan = true;
         if (!compare_arrays(&comparison, &difference, error)) return false;
@@ -89,7 +89,7 @@ static bool check_replay(struct reference *reference, struct expectation *expect
     const struct array *changed = NULL;
     for (int attempt = 0; attempt < 2; attempt++, staging.poisons = false) {
         bool ran = reference_replay(reference, &staging, error);
-        if (!ran && (!staging.poisons || reference->replays.plain.trouble == TROUBLE_OWN))
+        if (!ran && (!staging.poisons || reference->replays.reference.trouble == TROUBLE_OWN))
             return false;
         if (ran && !reference_find_change(reference, &staging, &changed, error)) return false;
         if (ran && !changed) break;
@@ -135,7 +135,8 @@ static bool keep_varied(struct reference *reference, struct expectation *expecta
     for (uint64_t at = 0; has_output && at < kept->size; at += WINDOW_BYTES) {
         size_t size = LEAST(kept->size - at, WINDOW_BYTES);
         if (!blob_is_blank(&expectation->marks[memory], (int64_t)at, size) &&
-            (!replayer_read(&reference->replays.plain, memory, (int64_t)at, window, size, error) ||
+            (!replayer_read(&reference->replays.reference, memory, (int64_t)at, window, size,
+                            error) ||
              !blob_write(kept, at, window, size, error)))
             return false;
     }
@@ -151,7 +152,7 @@ static bool vary(struct reference *reference, struct expectation *expectation,
                                   has_floats(array->layout) &&
                                   array->read_bytes >= LEAST_VARIED_BYTES;
     if (!any) return true;
-    struct replayer *plain = &reference->replays.plain;
+    struct replayer *plain = &reference->replays.reference;
     plain->seconds = 2 + 20 * expectation->seconds;
     if (!reference_replay(reference, &(struct staging){pairing, true, true, NULL}, error)) {
         judgement_remark(reference->document,
@@ -171,7 +172,7 @@ static bool vary(struct reference *reference, struct expectation *expectation,
 
 static bool study(struct reference *reference, struct expectation *expectation,
                   struct error *error) {
-    reference->replays.plain.seconds = reference->rules->timeout ?: REPLAY_SECONDS;
+    reference->replays.reference.seconds = reference->rules->timeout ?: REPLAY_SECONDS;
     struct pairing pairing = {0};
     bool done = (expectation->signature =
                      signature_find(&reference->signatures, expectation->launch, error)) &&
@@ -192,7 +193,7 @@ bool reference_study(struct reference *reference, struct error *error) {
     reference->expectations =
         ARENA_NEW(&reference->arena, struct expectation *, capture->launches.count);
     if (!reference->expectations) return FAIL_NO_MEMORY(error);
-    replays_start(&reference->replays, capture, NULL);
+    replays_serve(&reference->replays, &reference->replays.reference, capture, NULL);
     ARRAY_EACH (launch, &capture->launches) {
         uint64_t identity = launch_identity(launch);
         struct expectation **slot = &reference->expectations[launch - capture->launches.items];
@@ -210,9 +211,9 @@ bool reference_study(struct reference *reference, struct error *error) {
             return FAIL(error, "in a replay of launch %" PRIu64 ": %s", launch->number,
                         error->message);
     }
-    peer_stop(&reference->replays.patched.peer);
-    if (capture->launches.items->runner == RUNNER_EMULATOR)
-        peer_stop(&reference->replays.plain.peer);
+    bool will_be_timed =
+        reference->rules->times && capture->launches.items->runner != RUNNER_EMULATOR;
+    replays_release(&reference->replays, will_be_timed ? NULL : &reference->replays.reference);
     return true;
 }
 

@@ -6,7 +6,7 @@
 #include "validate/staging.h"
 
 struct reference {
-    // The caller sets these, and zeroes the rest.
+    // The caller sets these and `expects_candidates` in the replays, and zeroes the rest.
     const struct capture *capture;
     const struct rules *rules;
     struct chunk_file *store; // for what is worked out here

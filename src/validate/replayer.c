@@ -97,51 +97,85 @@ static bool list_reservations(const struct capture *capture, span_list *spans) {
     return true;
 }
 
-static bool begin_start(struct replayer *replayer, struct error *error) {
-    const struct captured_launch *first = replayer->capture->launches.items;
-    bool emulates = first->runner == RUNNER_EMULATOR;
+static bool start(struct replayer *replayer, const struct captured_launch *like,
+                  struct error *error) {
     struct arena arena = {0};
-    span_list spans = {0};
     const char *program = install_library_path(
-        &arena, emulates ? "kernhone-replay-emulator" : "kernhone-replay-gpu", error);
-    const char *line[] = {program, (char[]){(char)('0' + first->runner), 0},
-                          first->texts[TEXT_ARCH], replayer->watches ? "1" : "0", NULL};
-    replayer->is_ready = false;
-    replayer->code = (struct blob){0};
-    bool begun = program &&
-                 (file_exists(program) ||
-                  FAIL(error, "this Kernhone was built without %s; run make build", program)) &&
-                 (list_reservations(replayer->capture, &spans) || FAIL_NO_MEMORY(error)) &&
-                 peer_start(&replayer->peer, line, false, error);
-    struct call call = with_spans(REQUEST_RESERVE, &spans);
-    begun = begun && send_request(&replayer->peer, &call, error);
-    ARRAY_FREE(&spans);
+        &arena,
+        like->runner == RUNNER_EMULATOR ? "kernhone-replay-emulator" : "kernhone-replay-gpu",
+        error);
+    const char *line[] = {program, (char[]){(char)('0' + like->runner), 0}, like->texts[TEXT_ARCH],
+                          replayer->watches ? "1" : "0", NULL};
+    replayer->runner = like->runner;
+    replayer->unheard = 0;
+    bool started = program &&
+                   (file_exists(program) ||
+                    FAIL(error, "this Kernhone was built without %s; run make build", program)) &&
+                   peer_start(&replayer->peer, line, false, error);
     arena_release(&arena);
-    return begun || fail_as(replayer, TROUBLE_OWN);
+    return started;
 }
 
-void replays_start(struct replays *replays, const struct capture *capture,
-                   const struct filter *choice) {
-    enum runner runner = capture->launches.items->runner;
-    *replays = (struct replays){
-        .plain = {.capture = capture, .watches = runner == RUNNER_EMULATOR, .choice = choice},
-        .patched = {.capture = capture, .watches = true, .choice = choice}};
-    replays->watcher = runner == RUNNER_EMULATOR ? &replays->plain
-                       : runner == RUNNER_CUDA   ? &replays->patched
-                                                 : NULL;
+// With no capture, the worker only starts, and gives up its memory.
+static bool ask_to_reserve(struct replayer *replayer, struct error *error) {
+    span_list spans = {0};
+    replayer->launch = NULL;
+    replayer->code = (struct blob){0};
+    bool asked =
+        !replayer->capture || list_reservations(replayer->capture, &spans) || FAIL_NO_MEMORY(error);
+    struct call call = with_spans(REQUEST_RESERVE, &spans);
+    asked = asked && send_request(&replayer->peer, &call, error);
+    replayer->unheard++;
+    ARRAY_FREE(&spans);
+    return asked;
+}
+
+static void turn_to(struct replayer *replayer, const struct captured_launch *like,
+                    const struct capture *capture, const struct filter *choice) {
     struct error ignored; // replayer_load meets it again
-    begin_start(&replays->plain, &ignored);
-    if (runner == RUNNER_CUDA) begin_start(&replays->patched, &ignored);
+    if (replayer->runner != RUNNER_CUDA || like->runner != RUNNER_CUDA) peer_stop(&replayer->peer);
+    replayer->capture = capture;
+    replayer->choice = choice;
+    if (replayer->peer.id || start(replayer, like, &ignored)) ask_to_reserve(replayer, &ignored);
+}
+
+void replays_serve(struct replays *replays, struct replayer *side, const struct capture *capture,
+                   const struct filter *choice) {
+    const struct captured_launch *like = capture->launches.items;
+    side->watches = like->runner == RUNNER_EMULATOR;
+    replays->watcher = side->watches ? side : NULL;
+    turn_to(side, like, capture, choice);
+    if (like->runner != RUNNER_CUDA) return;
+    replays->watcher = &replays->patched;
+    replays->patched.watches = true;
+    turn_to(&replays->patched, like, capture, choice);
+    if (replays->expects_candidates && side == &replays->reference)
+        turn_to(&replays->candidate, like, NULL, NULL);
+}
+
+void replays_release(struct replays *replays, struct replayer *side) {
+    struct replayer *released[] = {side, &replays->patched};
+    struct error ignored;
+    for (size_t at = 0; at < COUNT_OF(released); at++) {
+        if (!released[at]) continue;
+        released[at]->capture = NULL;
+        if (released[at]->runner != RUNNER_CUDA) peer_stop(&released[at]->peer);
+        if (released[at]->peer.id) ask_to_reserve(released[at], &ignored);
+    }
 }
 
 static bool make_ready(struct replayer *replayer, struct error *error) {
-    for (int starts = 0; !(replayer->peer.id && replayer->is_ready); starts++) {
-        if (starts == MOST_STARTS)
-            return FAIL(error, "the addresses that it used cannot be had in another process");
+    for (int starts = 0; !replayer->peer.id || replayer->unheard;) {
+        if (!replayer->peer.id && starts++ == MOST_STARTS)
+            return FAIL(error, "the addresses that it used cannot be had in another process. That "
+                               "needs the system to "
+                               "randomise them, which a debugger turns off");
+        if (!replayer->peer.id && (!start(replayer, replayer->capture->launches.items, error) ||
+                                   !ask_to_reserve(replayer, error)))
+            return false;
         struct call call = {.message.kind = REQUEST_RESERVE};
-        if (!replayer->peer.id && !begin_start(replayer, error)) return false;
-        replayer->is_ready = take_answer(replayer, &call, error);
-        if (!replayer->is_ready && call.message.kind != ANSWER_TAKEN) return false;
+        replayer->unheard--;
+        if (!take_answer(replayer, &call, error) && call.message.kind != ANSWER_TAKEN) return false;
     }
     return true;
 }
@@ -154,7 +188,8 @@ static void close_replayer(struct replayer *replayer) {
 }
 
 void replays_close(struct replays *replays) {
-    close_replayer(&replays->plain);
+    close_replayer(&replays->reference);
+    close_replayer(&replays->candidate);
     close_replayer(&replays->patched);
 }
 
@@ -288,10 +323,11 @@ static bool prepare(struct replayer *replayer, struct error *error) {
 bool replayer_load(struct replayer *replayer, const struct captured_launch *launch,
                    struct error *error) {
     replayer->trouble = TROUBLE_OWN;
-    if (replayer->peer.id && replayer->is_ready && replayer->launch == launch) return true;
+    if (replayer->peer.id && replayer->launch == launch) return true;
+    if (!make_ready(replayer, error)) return false;
     replayer->launch = launch;
-    if (make_ready(replayer, error) && load_code(replayer, &launch->code, error) &&
-        place(replayer, error) && prepare(replayer, error))
+    if (load_code(replayer, &launch->code, error) && place(replayer, error) &&
+        prepare(replayer, error))
         return true;
     replayer->launch = NULL;
     return false;

@@ -30,7 +30,8 @@ struct replayer {
 
     enum trouble trouble;
     struct peer peer;
-    bool is_ready;
+    enum runner runner; // of the peer
+    int unheard;        // reservations that it has not answered yet
     const struct captured_launch *launch;
     struct blob code;    // that is loaded
     struct text kernels; // in it, one a line
@@ -39,16 +40,21 @@ struct replayer {
     uint64_t marks;
 };
 
-// One side's workers. Code that is patched for footprints is neither timed nor judged, so on an
-// NVIDIA GPU there are two.
+// All the workers of a validation. Code that is patched for footprints is neither timed nor judged,
+// so on an NVIDIA GPU both sides share a third. Zeroed, none has started.
 struct replays {
-    struct replayer plain, patched;
-    struct replayer *watcher; // one of those; NULL where no footprint can be taken
+    bool expects_candidates; // set by the caller, so that their worker starts early
+    struct replayer reference, candidate, patched;
+    struct replayer
+        *watcher; // for the side that was last served; NULL if no footprint can be taken
 };
 
-// The workers start while other work goes on.
-void replays_start(struct replays *replays, const struct capture *capture,
+// Turns one side's worker, and the watcher, to a capture. They get ready while other work goes on.
+void replays_serve(struct replays *replays, struct replayer *side, const struct capture *capture,
                    const struct filter *choice);
+// For when the watcher's work is done, and that of `side` unless it is NULL. Starting on an NVIDIA
+// GPU is slow, so there they stay, with no memory.
+void replays_release(struct replays *replays, struct replayer *side);
 void replays_close(struct replays *replays);
 
 // Memory is then to be written whole.

@@ -29,7 +29,8 @@ static bool set_up(const struct pairing *pairing, struct replayer *replayer, str
 static struct replayer *run_rounds(struct hearing *hearing, const struct case_file *it,
                                    const struct pairing *itself, struct rounds *rounds,
                                    struct error *error) {
-    struct replayer *sides[] = {&hearing->reference->replays.plain, &hearing->replays.plain};
+    struct replayer *sides[] = {&hearing->reference->replays.reference,
+                                &hearing->replays->candidate};
     double *totals[] = {rounds->reference, rounds->candidate};
     sides[0]->seconds = sides[1]->seconds =
         rules_patience(hearing->reference->rules, it->pairing.expectation->seconds);
@@ -52,7 +53,7 @@ static bool time_case(struct hearing *hearing, const struct case_file *it, struc
     struct error error;
     struct replayer *failed = pairing_with_itself(&itself, expectation, &error)
                                   ? run_rounds(hearing, it, &itself, rounds, &error)
-                                  : &hearing->reference->replays.plain;
+                                  : &hearing->reference->replays.reference;
     pairing_free(&itself);
     ARRAY_EACH (array, &expectation->arrays.list)
         if (expectation->launch->memories[array->memory].kind == MEMORY_HOST &&
@@ -61,7 +62,7 @@ static bool time_case(struct hearing *hearing, const struct case_file *it, struc
                              "%s was in host memory, and was timed in the GPU's own",
                              SPOKEN(array->name));
     if (!failed) return hearing_check_outputs(hearing, &it->pairing, TRIAL_AFTER_TIMING);
-    if (failed == &hearing->replays.plain && failed->trouble != TROUBLE_OWN)
+    if (failed == &hearing->replays->candidate && failed->trouble != TROUBLE_OWN)
         return hearing_trouble(hearing, failed, &it->pairing, " while it was timed", &error);
     hearing->judgement->why_untimed = error;
     return false;
@@ -70,7 +71,7 @@ static bool time_case(struct hearing *hearing, const struct case_file *it, struc
 void hearing_time(struct hearing *hearing) {
     struct judgement *judgement = hearing->judgement;
     enum runner runner = hearing->reference->capture->launches.items->runner;
-    bool is_alike = hearing->replays.plain.capture->launches.items->runner == runner;
+    bool is_alike = hearing->replays->candidate.runner == runner;
     if (!is_alike || (runner != RUNNER_CUDA && runner != RUNNER_HIP)) {
         error_set(&judgement->why_untimed,
                   is_alike ? "the emulator claims no time" : "the two ran on different devices");

@@ -118,7 +118,7 @@ def test_a_graph_is_captured_or_refused(kernhone, way):
                 "struct": ("options+24", None),
             },
         ),
-        (["-g"], {"plain": ("out", "dwarf"), "struct": ("options.out.data", "dwarf")}),
+        (["-lineinfo", "-g"], {"plain": ("out", "dwarf"), "struct": ("options.out.data", "dwarf")}),
     ],
     ids=["bare", "lines", "dwarf"],
 )

@@ -208,6 +208,8 @@ static bool add_parameters(struct builder *builder, const struct dwarf_entry *pa
         if (child.tag != TAG_PARAMETER) continue;
         struct dwarf_entry type;
         complete(builder->dwarf, &child);
+        // nvcc numbers them, and leaves their names to the source.
+        if (child.name && starts_with(child.name, "__cuda_")) child.name = NULL;
         struct declared declared = {
             child.name ? arena_string(builder->arena, child.name) : NULL,
             read_type(builder, child.type, &type) ? layout_of(builder, &type) : NULL};

@@ -16,8 +16,9 @@ struct prepared_launch {
 // `watches` says whether launches will be asked for their footprints.
 bool backend_open(enum runner runner, const char *arch, bool watches, void *window,
                   struct error *error);
-// Takes over addresses that serve.c has set aside. False if they cannot be had.
-bool backend_reserve(struct heat_span span);
+// Takes over addresses that serve.c has set aside, in place of the last. False if they cannot be
+// had.
+bool backend_reserve(const struct heat_span *spans, size_t count);
 // `mapped` are the granules that hold the memories. Both replace the last ones.
 bool backend_place(const struct heat_span *memories, size_t count, const struct heat_span *mapped,
                    size_t mapped_count, struct error *error);

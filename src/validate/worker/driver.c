@@ -27,7 +27,7 @@ static struct {
     void *library, *module, *function, *events[2];
     const struct prepared_launch *launch;
     ARRAY(void *) parameters;
-    ARRAY(struct heat_span) mapped;
+    ARRAY(struct heat_span) reserved, mapped;
     uint64_t evicting;
     watcher_aim_function *aim;
 } driver;
@@ -114,12 +114,18 @@ bool backend_open(enum runner runner, const char *arch, bool watches, void *wind
 
 // Memory -----------------------------------------------------------------------------------------
 
-bool backend_reserve(struct heat_span span) {
-    uint64_t base = 0;
-    if (driver.is_hip) munmap((void *)(uintptr_t)span.base, span.size);
-    return !BOTH(MemAddressReserve, uint64_t *, size_t, size_t, uint64_t,
-                 uint64_t)(&base, span.size, 0, span.base, 0) &&
-           base == span.base;
+bool backend_reserve(const struct heat_span *spans, size_t count) {
+    ARRAY_EACH (old, &driver.reserved) BOTH(MemAddressFree, uint64_t, size_t)(old->base, old->size);
+    driver.reserved.count = 0;
+    for (const struct heat_span *span = spans; span < spans + count; span++) {
+        uint64_t base = 0;
+        if (driver.is_hip) munmap((void *)(uintptr_t)span->base, span->size);
+        if (BOTH(MemAddressReserve, uint64_t *, size_t, size_t, uint64_t,
+                 uint64_t)(&base, span->size, 0, span->base, 0) ||
+            base != span->base || !ARRAY_PUSH(&driver.reserved, *span))
+            return false;
+    }
+    return true;
 }
 
 static int map(struct heat_span span) {

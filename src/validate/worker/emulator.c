@@ -25,9 +25,11 @@ bool backend_open(enum runner runner, const char *arch, bool watches, void *wind
     return (emulator.engine = engine_open(arch_find(arch), NULL, error));
 }
 
-bool backend_reserve(struct heat_span span) {
-    if (mprotect(at_address(span.base), span.size, PROT_READ | PROT_WRITE) != 0) return false;
-    madvise(at_address(span.base), span.size, MADV_HUGEPAGE);
+bool backend_reserve(const struct heat_span *spans, size_t count) {
+    for (const struct heat_span *span = spans; span < spans + count; span++) {
+        if (mprotect(at_address(span->base), span->size, PROT_READ | PROT_WRITE) != 0) return false;
+        madvise(at_address(span->base), span->size, MADV_HUGEPAGE);
+    }
     return true;
 }
 

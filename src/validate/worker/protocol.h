@@ -12,7 +12,8 @@ enum { GRANULE_BYTES = 2 << 20 }; // in which GPUs map memory
 
 // Each is answered. Spans are struct heat_span, and sorted.
 enum request {
-    REQUEST_RESERVE,  // payload: spans of whole granules, which hold all that will be placed
+    REQUEST_RESERVE,  // payload: spans of whole granules, which hold all that will be placed.
+                      // Only on an NVIDIA GPU may it come again
     REQUEST_LOAD,     // payload: code. The answer's payload names its kernels, one a line
     REQUEST_PREPARE,  // payload: struct preparation, its parameters, its arguments, its symbol
     REQUEST_PLACE,    // payload: spans, which replace all memory but the variables

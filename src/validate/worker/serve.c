@@ -18,6 +18,7 @@ struct buffer {
 static struct {
     char **words;
     void *window;
+    bool is_open;
     struct text prepared; // what `launch` points into
     struct prepared_launch launch;
     span_list mapped, remembered;
@@ -53,25 +54,31 @@ static bool renew(struct buffer *buffer, uint64_t size, struct error *error) {
     return !size || backend_allocate(&buffer->address, size, error);
 }
 
+static bool free_buffers(struct error *error) {
+    return renew(&worker.marks, 0, error) && renew(&worker.copies, 0, error);
+}
+
 // The addresses are set aside before a runtime or the emulator starts, or those might take them.
 // But NVIDIA's driver never grants addresses that were in use when it started.
 static enum answer reserve(struct exchange *exchange) {
     size_t count;
     const struct heat_span *spans = spans_of(exchange, &count);
     enum runner runner = (enum runner)strtol(worker.words[1], NULL, 10);
-    for (size_t at = 0; at < count; at++) {
+    if (worker.is_open &&
+        (!free_buffers(&exchange->error) || !backend_place(NULL, 0, NULL, 0, &exchange->error)))
+        return ANSWER_FAILED;
+    for (size_t at = 0; !worker.is_open && at < count; at++) {
         void *base = (void *)(uintptr_t)spans[at].base;
         if (mmap(base, spans[at].size, PROT_NONE,
                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0) != base)
             return ANSWER_TAKEN;
         if (runner == RUNNER_CUDA) munmap(base, spans[at].size);
     }
-    if (!backend_open(runner, worker.words[2], *worker.words[3] == '1', worker.window,
-                      &exchange->error))
+    if (!worker.is_open && !backend_open(runner, worker.words[2], *worker.words[3] == '1',
+                                         worker.window, &exchange->error))
         return ANSWER_FAILED;
-    for (size_t at = 0; at < count; at++)
-        if (!backend_reserve(spans[at])) return ANSWER_TAKEN;
-    return ANSWER_DONE;
+    worker.is_open = true;
+    return backend_reserve(spans, count) ? ANSWER_DONE : ANSWER_TAKEN;
 }
 
 static bool place(struct exchange *exchange) {
@@ -89,8 +96,7 @@ static bool place(struct exchange *exchange) {
         else
             mapped->items[mapped->count++] = (struct heat_span){base, end - base, 1};
     }
-    return renew(&worker.marks, 0, &exchange->error) &&
-           renew(&worker.copies, 0, &exchange->error) &&
+    return free_buffers(&exchange->error) &&
            backend_place(memories, count, mapped->items, mapped->count, &exchange->error);
 }
 
