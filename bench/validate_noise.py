@@ -2,7 +2,7 @@
 
 Usage: validate_noise.py KERNHONE [TRIALS_FOR_EACH_KERNEL [KERNHONES_AT_ONCE]]
 
-Each trial has a new process for the candidate, and each five a new one for the reference.
+Each two trials have new processes for both sides.
 """
 
 import json
@@ -23,7 +23,7 @@ KERNELS = [
 ]
 # Those that are long enough for 5% more work to take about 5% longer.
 WITH_GAIN = [("stream", 262144), ("compute", 40000)]
-TRIALS_TOGETHER = 5
+TRIALS_TOGETHER = 2
 
 
 def capture(kernhone: str, folder: str, kind: str, size: int, extra: int) -> str:
@@ -75,7 +75,7 @@ def main(kernhone: str, trials: str = "20", at_once: str = "1") -> None:
         pending = {
             (kind, size, extra): [
                 pool.submit(speedups, kernhone, files[kind, size, extra], files[kind, size, 0])
-                for _ in range(1 if extra else runs)
+                for _ in range(runs // 2 if extra else runs)
             ]
             for kind, size, extra in cases
         }

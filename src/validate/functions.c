@@ -13,6 +13,8 @@
 
 enum { FLAG_NONE, FLAG_READY, FLAG_GO, FLAG_DONE };
 enum { MOST_MESSAGE_BYTES = 16 << 20, WARMING_ROUNDS = 2 };
+// A short call is slow when Python comes to it cold, as no loop of a real program does.
+enum { REHEARSALS = 8, SHORT_CALL_MICROSECONDS = 5000 };
 // A first call may import, compile and autotune.
 enum { FIRST_CALL_SECONDS = 100 };
 #define MOST_VALUE_BYTES (1ull << 40)
@@ -118,6 +120,7 @@ struct duel {
     bool has_reference_failed;
     json_t *result_sizes; // the reference's last, so that a side can poison memory of those sizes
     uint64_t seed;
+    int rehearsals; // untimed calls just before each timed one, on the last round's inputs
 };
 
 static void allow(const struct duel *duel, int side) {
@@ -165,7 +168,10 @@ static bool call(struct duel *duel, int index, double *microseconds) {
     struct error error;
     allow(duel, index);
     peer->window[0] = FLAG_NONE;
-    if (!tell(side, json_pack("{sssO?}", "do", "call", "poison", duel->result_sizes), &error) ||
+    if (!tell(side,
+              json_pack("{sssO?si}", "do", "call", "poison", duel->result_sizes, "rehearsals",
+                        duel->rehearsals),
+              &error) ||
         !peer_await(peer, FLAG_READY, &error))
         return fail(duel, index, &error);
     double started = now_seconds();
@@ -318,6 +324,8 @@ static bool run_rounds(struct duel *duel, struct rounds *rounds) {
         if (!ask_both(duel, "generate", false) || !call(duel, first, &microseconds[first]) ||
             !call(duel, !first, &microseconds[!first]))
             return false;
+        duel->rehearsals =
+            MOST(microseconds[0], microseconds[1]) < SHORT_CALL_MICROSECONDS ? REHEARSALS : 0;
         if (round >= WARMING_ROUNDS) {
             rounds->reference[rounds->count] = microseconds[0];
             rounds->candidate[rounds->count++] = microseconds[1];
@@ -351,7 +359,8 @@ static void time_calls(struct duel *duel) {
 bool functions_judge(struct function_judge *judge, const char *function,
                      struct judgement *judgement, struct error *error) {
     struct function_side candidate = {.function = function};
-    struct duel duel = {judge, {&judge->reference, &candidate}, judgement, error, false, NULL, 0};
+    struct duel duel = {judge, {&judge->reference, &candidate}, judgement, error, false, NULL, 0,
+                        0};
     bool going = start(judge, &candidate, error);
     if (!going) judgement_trouble(judgement, TROUBLE_OWN, "at all", error);
     turn_to_work();

@@ -59,10 +59,14 @@ bool peer_start(struct peer *peer, const char *const *line, bool is_heard, struc
     return FAIL(error, "cannot start %s: %s", line[0], strerror(cause));
 }
 
+void peer_doom(const struct peer *peer) {
+    if (peer->id) kill(-peer->id, SIGKILL);
+}
+
 // Gives its status.
 static int end(struct peer *peer) {
     int status = 0;
-    kill(-peer->id, SIGKILL);
+    peer_doom(peer);
     while (waitpid(peer->id, &status, 0) < 0 && errno == EINTR) continue;
     close(peer->socket);
     munmap(peer->window, WINDOW_BYTES);

@@ -27,6 +27,8 @@ struct peer {
 bool peer_start(struct peer *peer, const char *const *line, bool is_heard, struct error *error);
 // Kills it with all that it started. It may be started again.
 void peer_stop(struct peer *peer);
+// The same without waiting, so that several can end at once. peer_stop must follow.
+void peer_doom(const struct peer *peer);
 
 // Gives it so long, from now, for all that follows. 0 is no limit.
 void peer_allow(struct peer *peer, double seconds);

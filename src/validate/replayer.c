@@ -188,6 +188,8 @@ static void close_replayer(struct replayer *replayer) {
 }
 
 void replays_close(struct replays *replays) {
+    peer_doom(&replays->candidate.peer);
+    peer_doom(&replays->patched.peer);
     close_replayer(&replays->reference);
     close_replayer(&replays->candidate);
     close_replayer(&replays->patched);

@@ -205,6 +205,8 @@ class Runner:
         self.gpu: Gpu | None = None
         self.arguments: tuple[Any, ...] = ()
         self.keywords: dict[str, Any] = {}
+        self.spare: tuple[tuple[Any, ...], dict[str, Any]] | None = None  # arguments to rehearse on
+        self.changed: set[str] = set()
         self.inputs: list[Value] = []
         self.values: list[Value] = []
 
@@ -243,6 +245,7 @@ class Runner:
         for name in reversed(self.names[: 2 - len(self.functions)]):
             seed_everything(0)  # a module may make weights as it is imported
             self.functions.append(load(name))
+        self.spare = (self.arguments, self.keywords) if self.values and not self.changed else None
         self.arguments, self.keywords, self.inputs, self.values = (), {}, [], []
         seed_everything(seed)
         make = self.functions[0]
@@ -260,7 +263,12 @@ class Runner:
         else:
             self.send({})
 
-    def call(self, poisoned_sizes: list[int]) -> None:
+    def call(self, poisoned_sizes: list[int], rehearsals: int) -> None:
+        for _ in range(rehearsals):
+            if self.spare:
+                self.functions[1](*self.spare[0], **self.spare[1])
+        if self.gpu:
+            self.gpu.wait()
         poison_free_memory(poisoned_sizes)
         if self.gpu:
             self.gpu.empty_caches()
@@ -276,19 +284,14 @@ class Runner:
             raise Refusal(f"a kernel faulted, with the driver's error {status}")
         results = list(leaves("result", result))
         self.values = [*results, *self.input_values()]
+        before = {value.name: value.data for value in self.inputs}
+        self.changed = {
+            v.name for v in self.values if v.name in before and not same(v.data, before[v.name])
+        }
         self.gpu = self.gpu or Gpu.find()
         if self.gpu:
             self.gpu.wait()
         self.send({"sizes": [value.size for value in results]})
-
-    def show(self) -> None:
-        before = {value.name: value for value in self.inputs}
-        changed = {
-            v.name
-            for v in self.values
-            if v.name in before and not same(v.data, before[v.name].data)
-        }
-        self.send_values(self.values, changed)
 
     def serve(self) -> None:
         while request := self.receive():
@@ -296,9 +299,9 @@ class Runner:
                 if request["do"] == "generate":
                     self.generate(request["seed"], request["show"])
                 elif request["do"] == "call":
-                    self.call(request["poison"] or [])
+                    self.call(request["poison"] or [], request["rehearsals"])
                 else:
-                    self.show()
+                    self.send_values(self.values, self.changed)
             except (Exception, SystemExit) as error:
                 self.send({"error": describe(error)})
 

@@ -16,6 +16,8 @@
     EACH(cuMemcpy)                                                                                 \
     EACH(cuKernelGetFunction)                                                                      \
     EACH(cuFuncGetModule)                                                                          \
+    EACH(cuFuncGetName)                                                                            \
+    EACH(cuKernelGetName)                                                                          \
     EACH(cuFuncGetParamInfo)                                                                       \
     EACH(cuModuleGetGlobal_v2)                                                                     \
     EACH(cuGetErrorString)
@@ -215,6 +217,16 @@ static bool is_being_recorded(const Sanitizer_CallbackData *data, CUstream strea
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+// The callback's own name for it is garbage when the launch is an extended one (Sanitizer
+// API 13.0).
+static const char *symbol_of(CUfunction function) {
+    const char *symbol = NULL;
+    if (driver.cuFuncGetName(&symbol, function) != CUDA_SUCCESS &&
+        driver.cuKernelGetName(&symbol, (CUkernel)function) != CUDA_SUCCESS)
+        symbol = NULL;
+    return symbol ?: "(unnamed)";
+}
+
 static bool enter(struct snapshot *snapshot, struct recorder *recorder,
                   const Sanitizer_CallbackData *data) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -232,7 +244,7 @@ static bool enter(struct snapshot *snapshot, struct recorder *recorder,
         return false;
     const struct gpu *gpu = describe_gpu(device);
     struct launch_start start = {
-        .symbol = data->symbolName ?: "(unnamed)", .arch = gpu->arch, .device = gpu->name};
+        .symbol = symbol_of(call.function), .arch = gpu->arch, .device = gpu->name};
     memcpy(start.grid, call.shape.grid, sizeof start.grid);
     memcpy(start.block, call.shape.block, sizeof start.block);
     if (!snapshot_begin(snapshot, recorder, &start)) return false;

@@ -91,6 +91,7 @@ bool backend_open(enum runner runner, const char *arch, bool watches, void *wind
                   struct error *error) {
     driver.is_hip = runner != RUNNER_CUDA;
     if (runner == RUNNER_EMULATED_HIP) setenv("KERNHONE_ARCH", arch, 1);
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 1); // each slows the start, and one stream is used
     if (!(driver.library = load_library(runner)))
         return FAIL(error,
                     "it was captured on a GPU, and needs one (%s). Here, %s is not installed", arch,
