@@ -1,5 +1,7 @@
 """Times torch_step.py under `kernhone metrics` and under Nsight Compute with the same counters.
 
+Nsight Compute is spared the four "Triage" counters: with those it did not end in over a minute.
+
 Usage: metrics_overhead.py KERNHONE [STEPS [ROUNDS]]
 """
 
@@ -12,7 +14,8 @@ from torch_runs import NCU, median_times
 def default_counters(kernhone: str) -> str:
     """They are the last word of the order that the collector gets."""
     echo = [kernhone, "metrics", "--", "sh", "-c", 'echo "$KERNHONE_ORDER"']
-    return subprocess.run(echo, capture_output=True, text=True).stdout.split()[-1]
+    names = subprocess.run(echo, capture_output=True, text=True).stdout.split()[-1].split(",")
+    return ",".join(name for name in names if "Triage" not in name)
 
 
 def main(kernhone: str, steps: str = "2", rounds: str = "3") -> None:

@@ -87,7 +87,7 @@ static bool open_file(const struct recorder *recorder, struct error *error) {
     int descriptor = open(all.path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
     if (!capture_start_file(&all.file, descriptor, all.path, error)) return false;
     all.process = getpid();
-    all.inode = fstat(descriptor, &status) == 0 ? status.st_ino : 0;
+    all.inode = fstat(all.file.descriptor, &status) == 0 ? status.st_ino : 0;
     return true;
 }
 

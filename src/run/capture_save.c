@@ -79,7 +79,7 @@ bool capture_save(const struct capture *capture, const char *path, uint64_t *siz
     if (!is_nameless) descriptor = open(part, O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0666);
     bool saved = capture_start_file(&packer.file, descriptor, path, error) &&
                  pack(&packer, capture) &&
-                 (give_name(descriptor, is_nameless, part, path) ||
+                 (give_name(packer.file.descriptor, is_nameless, part, path) ||
                   FAIL_ERRNO(error, "cannot write %s", path));
     if (!saved) unlink(part);
     *size = packer.file.end;

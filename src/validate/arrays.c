@@ -99,8 +99,8 @@ static int add(struct finder *finder, struct array array, const char *number) {
     finder->is_divided[array.memory] = true;
     int *place = arrays->by_address.items + at;
     memmove(place + 1, place, (arrays->by_address.count++ - at) * sizeof *place);
-    arrays->list.items[arrays->list.count] = array;
-    return *place = (int)arrays->list.count++;
+    *place = (int)arrays->list.count;
+    return ARRAY_PUSH(&arrays->list, array) ? *place : NO_ARRAY;
 }
 
 // What follows the name of a value, for the pointer at this offset in it.

@@ -198,7 +198,7 @@ static bool try_own_inputs(struct hearing *hearing, struct case_file *it) {
     struct replayer *plain = &hearing->replays->candidate;
     struct staging staging = {.pairing = pairing, .poisons = true};
     struct judgement *judgement = hearing->judgement, before = *judgement;
-    struct watched watched;
+    struct watched watched = {0};
     struct error error;
     if (!staging_write(&staging, plain, &error) ||
         !(plain->watches ? replayer_watch(plain, &watched, &error)
@@ -239,7 +239,7 @@ static bool try_varied_inputs(struct hearing *hearing, const struct pairing *pai
 static void watch_for_strays(struct hearing *hearing, const struct pairing *pairing) {
     struct replayer *watcher = hearing->replays->watcher;
     struct staging staging = {.pairing = pairing, .poisons = true};
-    struct watched watched;
+    struct watched watched = {0};
     struct error error;
     if (watcher != &hearing->replays->patched) return;
     watcher->seconds = WATCH_SECONDS;

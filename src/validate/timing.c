@@ -5,7 +5,7 @@
 
 // What the same kernel was seen to differ by from one process to the next; docs/performance.md.
 #define PROCESS_BIAS 0.01
-#define PROCESS_BIAS_MICROSECONDS 0.25 // for each launch
+#define PROCESS_BIAS_MICROSECONDS 0.4 // for each launch
 // All rounds should take about so long, though there are never fewer than the least.
 #define BUDGET_SECONDS 2.0
 #define LAUNCH_OVERHEAD_SECONDS 1e-3

@@ -57,8 +57,8 @@ static bool list_variables(struct snapshot *snapshot, const struct module *modul
 // Gives the obstacle, or NULL.
 static const char *describe(struct snapshot *snapshot, const struct attempt *attempt,
                             const struct kernel *kernel) {
-    struct captured_launch *launch = &snapshot->launch;
     if (!FOR_HIP) return "--probes is for HIP here; CUDA is captured without it";
+    struct captured_launch *launch = &snapshot->launch;
     if (!kernel) return "it was loaded in a way that the collector does not see";
     if (!find_code(snapshot, kernel->module)) return "its code object could not be read";
     launch->runner = runtime_is_emulator() ? RUNNER_EMULATED_HIP : RUNNER_HIP;

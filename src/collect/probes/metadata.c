@@ -41,7 +41,7 @@ static void skip_value(struct cursor *cursor) {
 }
 
 static bool is_text(struct item item, const char *text) {
-    return cursor_left(&item.text) == strlen(text) &&
+    return item.text.next && cursor_left(&item.text) == strlen(text) &&
            memcmp(item.text.next, text, strlen(text)) == 0;
 }
 

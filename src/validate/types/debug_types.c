@@ -177,26 +177,29 @@ static void complete(struct dwarf *dwarf, struct dwarf_entry *entry) {
     }
 }
 
-// Whether two names are equal, but for spaces and the stub's prefix in the first.
-static bool names_agree(const char *own, const char *wanted, const char *wanted_end) {
-    for (;; own++, wanted++) {
-        if (starts_with(own, STUB_PREFIX)) own += strlen(STUB_PREFIX);
-        own += strspn(own, " ");
-        wanted += strspn(wanted, " ");
-        if (!*own || wanted >= wanted_end || *own != *wanted) return !*own && wanted >= wanted_end;
-    }
+// A name without its spaces and the stub's prefix. NULL gives NULL, as does a lack of memory.
+static char *bare_name(struct arena *arena, const char *name) {
+    char *bare = name ? arena_string(arena, name) : NULL, *end = bare;
+    if (!bare) return NULL;
+    for (const char *at = name; *at; at += starts_with(at, STUB_PREFIX) ? strlen(STUB_PREFIX) : 1)
+        if (*at != ' ' && !starts_with(at, STUB_PREFIX)) *end++ = *at;
+    *end = '\0';
+    return bare;
 }
 
 // A static function has no linkage name, and is known by its own with its template's arguments.
 static bool is_kernel(struct builder *builder, const struct dwarf_entry *function, const char *name,
                       const char *base) {
+    struct arena *arena = builder->arena;
     if (!function->name || !strstr(function->name, base)) return false;
-    if (function->linkage_name)
-        return names_agree(demangle(builder->arena, function->linkage_name) ?: "", name,
-                           name + strlen(name));
-    const char *own = name;
-    while ((own = strstr(own, base)) && !strchr("<(", own[strlen(base)])) own++;
-    return own && names_agree(function->name, own, own + strcspn(own, "("));
+    const char *own = bare_name(
+        arena, function->linkage_name ? demangle(arena, function->linkage_name) : function->name);
+    const char *wanted = function->linkage_name ? name : strstr(name, base);
+    while (!function->linkage_name && wanted && !strchr("<(", wanted[strlen(base)]))
+        wanted = strstr(wanted + 1, base);
+    if (!own || !(wanted = bare_name(arena, wanted))) return false;
+    return strcmp(own, wanted) == 0 ||
+           (!function->linkage_name && starts_with(wanted, own) && wanted[strlen(own)] == '(');
 }
 
 static bool add_parameters(struct builder *builder, const struct dwarf_entry *parent,

@@ -17,8 +17,8 @@ static const char *const scalar_names[SCALAR_COUNT] = {
     [SCALAR_UINT64] = " uint64 uint64_t u64 size_t uintptr_t ulong ulonglong ",
     [SCALAR_HALF] = " half __half _Float16 __fp16 float16 f16 fp16 Half half_t __half_raw ",
     [SCALAR_BFLOAT16] =
-        " bfloat16 __nv_bfloat16 nv_bfloat16 __hip_bfloat16 hip_bfloat16 __bf16 bf16 "
-        "BFloat16 bfloat16_t ",
+        (" bfloat16 __nv_bfloat16 nv_bfloat16 __hip_bfloat16 hip_bfloat16 __bf16 bf16 "
+         "BFloat16 bfloat16_t "),
     [SCALAR_FLOAT] = " float float32 f32 fp32 ",
     [SCALAR_DOUBLE] = " double float64 f64 fp64 ",
 };

@@ -59,7 +59,8 @@ static void read_object(struct search *search, const char *path, declared_list *
     if (descriptor < 0) return;
     size_t size = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
     void *bytes =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
+        size ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0)
+             : MAP_FAILED;
     close(descriptor);
     if (bytes == MAP_FAILED) return;
     debug_types_read(bytes, size, search->launch, search->arena, list, variables);

@@ -86,15 +86,14 @@ static bool place(struct exchange *exchange) {
     const struct heat_span *memories = spans_of(exchange, &count);
     span_list *mapped = &worker.mapped;
     mapped->count = 0;
-    if (!ARRAY_RESERVE(mapped, count)) return FAIL_NO_MEMORY(&exchange->error);
     for (const struct heat_span *memory = memories; memory < memories + count; memory++) {
         uint64_t base = memory->base & -(uint64_t)GRANULE_BYTES;
         uint64_t end = (memory->base + memory->size + GRANULE_BYTES - 1) & -(uint64_t)GRANULE_BYTES;
         struct heat_span *last = mapped->count ? &mapped->items[mapped->count - 1] : NULL;
         if (last && base < last->base + last->size)
             last->size = end - last->base;
-        else
-            mapped->items[mapped->count++] = (struct heat_span){base, end - base, 1};
+        else if (!ARRAY_PUSH(mapped, (struct heat_span){base, end - base, 1}))
+            return FAIL_NO_MEMORY(&exchange->error);
     }
     return free_buffers(&exchange->error) &&
            backend_place(memories, count, mapped->items, mapped->count, &exchange->error);
