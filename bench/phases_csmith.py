@@ -20,10 +20,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def run(compiler, options, folder, cpu_seconds):
+def run(compiler, options, folder, cpu_seconds, level="-Oz"):
     """The program's status and output. It is stopped by SIGPROF once it has used its time."""
     target = [f"--target={options.target}"] if options.target else []
-    flags = ["-Oz", "-w", "-I/usr/include/csmith", *target, "-c", "p.c"]
+    flags = [level, "-w", "-I/usr/include/csmith", *target, "-c", "p.c"]
     environment = {**os.environ, "XDG_CACHE_HOME": str(folder)}
     subprocess.run([*compiler, *flags], cwd=folder, env=environment, check=True)
     linker = ["clang-22", *target, "-static", "-fuse-ld=lld"] if target else ["cc"]
@@ -38,7 +38,7 @@ def run(compiler, options, folder, cpu_seconds):
 
 
 def check(seed, options, folder):
-    """`agrees` is None if the program fails or does not end as clang builds it."""
+    """`agrees` is None if the program fails as clang builds it, or does not end."""
     shape = ["--seed", str(seed), "--max-funcs", str(options.functions)]
     subprocess.run(["csmith", *shape, "-o", "p.c"], cwd=folder, check=True)
     expected = run(["clang-22"], options, folder, 0.5 if options.target else 0.1)
@@ -46,10 +46,13 @@ def check(seed, options, folder):
         return {"seed": seed, "agrees": None, "kept": []}
     kernhone = [options.prefix / "bin/kernhone", "cc", *options.flags]
     kernhone += ["-Xclang", "-mllvm", "-Xclang", "-kernhone-report=report.json"]
-    agrees = run(kernhone, options, folder, 30) == expected
+    found = run(kernhone, options, folder, 5)
+    # C lets a compiler delete an endless loop that has no effect, and lets it keep one.
+    if found[0] == -signal.SIGPROF and run(["clang-22"], options, folder, 5, "-O0") == found:
+        return {"seed": seed, "agrees": None, "kept": []}
     candidates = json.loads((folder / "report.json").read_text())["candidates"]
     kept = [candidate["action"] for candidate in candidates if candidate["kept"]]
-    return {"seed": seed, "agrees": agrees, "kept": kept}
+    return {"seed": seed, "agrees": found == expected, "kept": kept}
 
 
 def results(options):
