@@ -10,6 +10,8 @@
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include <csignal>
+
 #include "learn/phases/throughput.hpp"
 
 extern "C" {
@@ -126,6 +128,8 @@ bool compiler_emit(LLVMModuleRef module, LLVMTargetMachineRef machine, LLVMCodeG
 
 void compiler_leave_host(void) {
     CrashRecoveryContext::Disable();
+    // That put back LLVM's earlier handlers, which would remove the host's output file.
+    for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
     remove_fatal_error_handler();
     install_fatal_error_handler([](void *, const char *, bool) { abort(); });
 }

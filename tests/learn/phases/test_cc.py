@@ -272,6 +272,16 @@ def test_a_model_that_dies_is_an_error(kernhone):
     assert compiler.returncode == 1
 
 
+def test_a_pass_that_crashes_inside_clang_costs_only_its_candidate(kernhone):
+    # LLVM 22's jump threading crashes on this program, under one of the policy's choices.
+    output("csmith", "--seed", "506", "-o", "p.c", folder=kernhone.folder)
+    flags = ("-Xclang", "-mllvm", "-Xclang", "-kernhone-report=report.json")
+    assert kernhone("cc", "-Oz", "-w", "-I/usr/include/csmith", *flags, "-c", "p.c").stderr == ""
+    report = json.loads((kernhone.folder / "report.json").read_text())
+    assert "it crashed" in [each.get("reason") for each in report["candidates"]]
+    assert footprint(kernhone.folder / "p.o")[0] == report["best"]["bytes"]
+
+
 def test_random_programs_keep_their_checksums():
     script = (sys.executable, ROOT / "bench/phases_csmith.py", f"--prefix={PREFIX}")
     assert "3 programs, 0 wrong" in output(*script, "--programs=3", "--functions=2")
