@@ -68,12 +68,13 @@ static void survey_walk(const struct walk *walk, uint64_t every, struct magnitud
 }
 
 // The scalars of which some byte counts.
-static uint64_t count_scalars(const struct walk *walk, bool all_count) {
+static uint64_t count_scalars(const struct walk *walk) {
+    if (window_buffers.all_count) return walk->count;
     const uint8_t *mask = (const uint8_t *)window_buffers.mask + (walk->first - walk->begin);
     uint64_t count = 0, last = scalars[walk->field->scalar].bytes - 1u;
-    for (uint64_t at = 0; !all_count && at < walk->count * walk->stride; at += walk->stride)
+    for (uint64_t at = 0; at < walk->count * walk->stride; at += walk->stride)
         count += (mask[at] | mask[at + last]) != 0;
-    return all_count ? walk->count : count;
+    return count;
 }
 
 // The power of two at or below the median; 0 if there are no values.
@@ -123,9 +124,8 @@ static bool survey_some(const struct extent *extent, const struct source *expect
         if (!window_read_mask(&window, error) ||
             !window_read(expected, &window, window_buffers.expected, error))
             return false;
-        bool all_count = !memchr(window_buffers.mask, 0, window.size);
         for (struct walk walk = window_walk(&window); walk_next(&walk);) {
-            survey->elements += count_scalars(&walk, all_count);
+            survey->elements += count_scalars(&walk);
             survey_walk(&walk, every, &magnitudes[walk.field - extent->layout->fields]);
         }
     }

@@ -38,19 +38,23 @@ bool window_read_mask(const struct window *window, struct error *error) {
     else if (!read_source(&extent->marks, window, window_buffers.mask, error))
         return false;
     int shift = extent->wanted == MARK_WRITTEN;
-    for (size_t at = 0; at < window->words; at++)
-        window_buffers.mask[at] = (window_buffers.mask[at] >> shift & 0x0101010101010101u) * 0xff;
+    uint64_t all = UINT64_MAX;
+    for (size_t at = 0, words = window->words; at < words; at++)
+        all &= window_buffers.mask[at] =
+            (window_buffers.mask[at] >> shift & 0x0101010101010101u) * 0xff;
     size_t whole = 8 * window->words, end = LEAST(window->size, (size_t)(extent->end - window->at));
     if (window->at < extent->begin)
         memset(window_buffers.mask, 0, LEAST(whole, (size_t)(extent->begin - window->at)));
     memset((char *)window_buffers.mask + end, 0, whole - end);
+    window_buffers.all_count = all == UINT64_MAX && window->at >= extent->begin && end == whole;
     return true;
 }
 
 bool window_read(const struct source *source, const struct window *window, uint64_t *buffer,
                  struct error *error) {
     if (!read_source(source, window, buffer, error)) return false;
-    for (size_t at = 0; at < window->words; at++) buffer[at] &= window_buffers.mask[at];
+    for (size_t at = 0, words = window_buffers.all_count ? 0 : window->words; at < words; at++)
+        buffer[at] &= window_buffers.mask[at];
     return true;
 }
 

@@ -11,6 +11,7 @@
 
 extern struct window_buffers {
     uint64_t mask[WINDOW_BYTES / 8], expected[WINDOW_BYTES / 8], actual[WINDOW_BYTES / 8];
+    bool all_count; // the mask is all ones
 } window_buffers;
 
 // It starts with an element, unless one is larger than it.
