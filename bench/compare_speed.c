@@ -55,7 +55,8 @@ static bool measure(const char *folder, enum scalar scalar, uint64_t change) {
         .survey = &survey};
     started = now_seconds();
     done = done && compare_survey(&comparison.extent, &comparison.expected,
-                                  &(struct leniency){{-1, 0.05}, 1, 1}, &arena, &survey, &error);
+                                  &(struct leniency){.given = {-1, 0.05}, .factor = 1}, &arena,
+                                  &survey, &error);
     double surveying = speed_since(started);
     started = now_seconds();
     done = done && compare_arrays(&comparison, &difference, &error) &&

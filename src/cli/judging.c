@@ -170,9 +170,13 @@ bool judging_study(struct judging *judging, struct error *error) {
 }
 
 bool judging_check_outputs(const struct judging *judging, struct error *error) {
-    return document_get_size(judging->document, "arrays") ||
-           FAIL(error, "no output was found: it writes nothing, or only what --ignore names. So "
-                       "nothing could be checked");
+    if (!document_get_size(judging->document, "arrays"))
+        return FAIL(error,
+                    "no output was found: it writes nothing, or only what --ignore names. So "
+                    "nothing could be checked");
+    return !judging->reference.capture || judging->reference.demands_work ||
+           FAIL(error, "it leaves its outputs as they were, so a kernel that does nothing would "
+                       "pass. Pick other launches");
 }
 
 // A name after --scratch may be a candidate's own.
@@ -253,6 +257,11 @@ void judging_release(struct judging *judging) {
 // A program that reads the document gets one even when the reference has failed.
 int judging_end(struct judging *judging, bool well, struct error *error) {
     json_t *document = judging->document;
+    const struct rules *rules = &judging->rules;
+    for (size_t at = 0; well && at < rules->naming_count; at++)
+        if (!rules->namings[at].was_used)
+            judgement_remark(document, "%s %s names no argument of any side",
+                             rules->namings[at].option, rules->namings[at].name);
     int status = well ? status_of(document) : STATUS_ERROR;
     document_put(document, "valid", json_boolean(!status));
     if (!well) document_put_text(document, "reason", error->message);

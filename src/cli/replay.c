@@ -2,6 +2,7 @@
 
 #include "cli/judging.h"
 #include "cli/show.h"
+#include "validate/initials.h"
 
 static const struct option change_options[] = {
     {"--grid", "X[,Y[,Z]]", "launch the changed kernel with this many blocks", false},
@@ -56,9 +57,11 @@ static bool judge(struct judging *judging, size_t number, const char *path, stru
     }
     made = made && (!path ||
                     side_change_code(&candidate, judging->arguments, path, &judging->store, error));
+    const struct filter *given = words.of[FILTER_KERNEL] ? &choice : NULL;
+    made = made && (!path || candidate.verdict ||
+                    initials_adopt(&judging->reference, &candidate.capture, given, error));
     if (made)
-        judging_add_side(judging, path ?: "the captured kernel", &candidate,
-                         words.of[FILTER_KERNEL] ? &choice : NULL);
+        judging_add_side(judging, path ?: "the captured kernel", &candidate, given);
     else
         side_close(&candidate);
     filter_free(&choice);

@@ -267,20 +267,43 @@ bool side_open(struct side *side, struct arguments *arguments, const char *value
         return false;
     if (!all.count)
         return FAIL_USAGE(error, "--reference and --candidate need a source file or a command");
-    ARRAY_EACH (word, &all) {
-        bool is_separator = sources.count && !rest.count && strcmp(*word, "--") == 0;
-        if (!is_separator)
-            words_add(!rest.count && toolchain_is_source(*word) ? &sources : &rest, *word);
+    size_t count = 0;
+    while (arguments->given[count].name) count++;
+    struct given_option *given =
+        ARENA_NEW(&arguments->arena, struct given_option, count + all.count + 1);
+    if (!given) return FAIL_NO_MEMORY(error);
+    memcpy(given, arguments->given, count * sizeof *given);
+    bool is_past_sources = false;
+    for (size_t at = 0; at < all.count; at++) {
+        const char *word = all.items[at];
+        const char *flag = starts_with(word, "-D") ? "-D" : starts_with(word, "-I") ? "-I" : NULL;
+        if (is_past_sources)
+            words_add(&rest, word);
+        else if (toolchain_is_source(word))
+            words_add(&sources, word);
+        else if (sources.count && flag && (word[2] || at + 1 < all.count))
+            given[count++] = (struct given_option){flag, word[2] ? word + 2 : all.items[++at]};
+        else if (sources.count && *word == '-' && strcmp(word, "--") != 0)
+            return FAIL_USAGE(error,
+                              "is %s in '%s' for the compiler or the program? Give it to the "
+                              "compiler with --cflags, or put -- before it",
+                              word, value);
+        else {
+            is_past_sources = true;
+            if (!sources.count || strcmp(word, "--") != 0) words_add(&rest, word);
+        }
     }
     words_add_list(&rest, arguments->rest);
     if (all.failed || sources.failed || rest.failed) return FAIL_NO_MEMORY(error);
 
     static const char *none[] = {NULL};
     const struct arguments own = *arguments;
+    arguments->given = given;
     arguments->words = sources.items ?: none;
     arguments->word_count = sources.count;
     arguments->rest = rest.items;
     bool recorded = side_record(side, arguments, error);
+    arguments->given = own.given;
     arguments->words = own.words;
     arguments->word_count = own.word_count;
     arguments->rest = own.rest;

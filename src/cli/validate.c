@@ -1,11 +1,14 @@
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/demangle.h"
 #include "base/install.h"
 #include "cli/judging.h"
 #include "cli/python.h"
 #include "cli/show.h"
 #include "validate/functions.h"
+#include "validate/types/declaration.h"
 
 enum { DEFAULT_SEEDS = 3, MOST_SEEDS = 10000 };
 
@@ -34,21 +37,10 @@ static bool blame_reference(struct error *error) {
 
 static bool check_function_options(struct arguments *arguments, const char **candidates,
                                    struct error *error) {
-    static const char *const for_kernels[] = {"--kernel",
-                                              "--candidate-kernel",
-                                              "--launches",
-                                              "--range",
-                                              "--start-paused",
-                                              "--probes",
-                                              "--arg",
-                                              "--no-poison",
-                                              "--no-variation",
-                                              "--device",
-                                              "--arch",
-                                              "--compiler",
-                                              "--cflags",
-                                              "-I",
-                                              "-D"};
+    static const char *const for_kernels[] = {
+        "--kernel", "--candidate-kernel", "--launches", "--range",    "--start-paused", "--probes",
+        "--arg",    "--device",           "--arch",     "--compiler", "--cflags",       "-I",
+        "-D"};
     for (size_t at = 0; at < COUNT_OF(for_kernels); at++)
         if (arguments_value(arguments, for_kernels[at]))
             return FAIL_USAGE(error, "%s is for kernels in programs, and not for Python functions",
@@ -79,7 +71,7 @@ static bool validate_functions(struct judging *judging, const char *reference,
                 arguments_count(arguments, "--seeds", 1, MOST_SEEDS, &judge.seeds, error) &&
                 (judge.python = python_find_users(&arguments->arena, error)) &&
                 (judge.runner = install_library_path(
-                     &arguments->arena, "python/kernhone/validate_function/runner.py", error)) &&
+                     &arguments->arena, "python/kernhone/validate_function/__main__.py", error)) &&
                 (judge.folder = side_scratch_folder(&arguments->arena, error)) &&
                 ((functions_study(&judge, error) && judging_check_outputs(judging, error)) ||
                  blame_reference(error)) &&
@@ -113,6 +105,21 @@ static bool check_kernel_options(struct judging *judging, const char *reference,
     return judging_check_kernel_names(judging, count, error);
 }
 
+// A capture has only some of its program's launches, and a candidate's program is to give the same.
+static void choose_as_captured(struct filter_words *filters, const struct capture *capture,
+                               struct arena *arena) {
+    const struct captured_launch *first = capture->launches.items;
+    ARRAY_EACH (launch, &capture->launches)
+        if (strcmp(launch->texts[TEXT_SYMBOL], first->texts[TEXT_SYMBOL]) != 0) return;
+    const char *symbol = first->texts[TEXT_SYMBOL],
+               *name = declaration_base_name(arena, demangle(arena, symbol) ?: symbol);
+    if (!filters->of[FILTER_KERNEL] && name)
+        filters->of[FILTER_KERNEL] = arena_format(arena, "\\b\\Q%s\\E([<(]|$)", name);
+    if (!filters->of[FILTER_LAUNCHES])
+        filters->of[FILTER_LAUNCHES] = arena_format(arena, "%" PRIu64 ":%" PRIu64, first->number,
+                                                    first->number + capture->launches.count);
+}
+
 static bool validate_kernels(struct judging *judging, const char *reference,
                              const char **candidates, struct error *error) {
     struct side *side = &judging->side;
@@ -134,6 +141,8 @@ static bool validate_kernels(struct judging *judging, const char *reference,
         candidate.order.subject = SUBJECT_INPUTS;
         candidate.filters.of[FILTER_KERNEL] =
             judging_kernel_name(judging, at) ?: side->filters.of[FILTER_KERNEL];
+        if (capture_is_file(reference))
+            choose_as_captured(&candidate.filters, &side->capture, &judging->arguments->arena);
         if (!side_open(&candidate, judging->arguments, candidates[at], error)) {
             candidate.verdict = VERDICT_UNDECIDED;
             candidate.trouble = *error;
@@ -172,9 +181,8 @@ static int validate(struct arguments *arguments, struct error *error) {
 const struct command command_validate = {
     .name = "validate",
     .summary = "Prove that a changed kernel or Python function is still right, and faster",
-    .usage =
-        "--kernel REGEX --reference SIDE --candidate SIDE ... [options] [-- ARGS]\n"
-        "--reference FILE.py:FUNCTION --candidate FILE.py:FUNCTION ... --inputs FILE.py:FUNCTION",
+    .usage = "--kernel REGEX --reference SIDE --candidate SIDE ... [options] [-- ARGS]\n"
+             "--reference OLD.py:NAME --candidate NEW.py:NAME ... --inputs FILE.py:NAME",
     .operands = OPERANDS_PROGRAM,
     .options = {side_options, selection_options, judging_options, launch_choice_options,
                 target_options},

@@ -29,8 +29,8 @@ struct array {
     // The rest is known only of the reference's.
     uint64_t read_bytes, written_bytes;
     struct bounds read, written;
-    bool is_guessed; // it is an input, but which of its bytes are read is not known
-    bool is_varied;
+    bool is_guessed;          // it is an input, but which of its bytes are read is not known
+    bool is_varied, is_blank; // the latter: it is only read, and all zeros
     struct survey outputs, varied_outputs;
 };
 

@@ -7,12 +7,16 @@
 #include "base/hash.h"
 #include "validate/turns.h"
 
-// With varied inputs, an honest kernel may round a few values to the other side of a threshold.
-enum { FLUKES_ONE_IN = 100, WATCH_SECONDS = 60 };
+enum { WATCH_SECONDS = 60 };
+// From one launch to the next, drift may grow by ten so many times. A greater leap is other data.
+enum { DRIFT_STEPS = 2 };
 
 static struct occasion occasion_of(const struct pairing *pairing, enum trial trial,
                                    const char *array) {
-    return (struct occasion){trial, "launch", pairing->expectation->launch->number, array, false};
+    return (struct occasion){.trial = trial,
+                             .counted = "launch",
+                             .number = pairing->expectation->launch->number,
+                             .array = array};
 }
 
 bool hearing_trouble(struct hearing *hearing, const struct replayer *replayer,
@@ -26,38 +30,67 @@ bool hearing_trouble(struct hearing *hearing, const struct replayer *replayer,
 
 // Inputs -----------------------------------------------------------------------------------------
 
+struct input_check {
+    struct comparison comparison;
+    struct survey survey;
+    struct difference difference;
+    double drift; // the least that covers the difference; 0 if none may
+};
+
 // Rounding in earlier launches may pile up in the inputs of later ones. Each launch is then given
 // the reference's inputs, and so is judged on its own.
-static bool check_input(struct hearing *hearing, struct pairing *pairing, const struct pair *pair) {
-    const struct array *array = pair->array;
-    struct comparison comparison = pairing_inputs(pairing, pair);
-    struct difference difference;
-    struct survey survey;
-    struct error error;
-    if (!compare_arrays(&comparison, &difference, &error))
-        return hearing_trouble(hearing, NULL, pairing, "", &error);
-    if (!difference.count) return true;
-    if (!hearing->has_drifted) {
-        comparison.survey = &survey;
-        if (!compare_survey(&comparison.extent, &comparison.expected,
-                            &(struct leniency){{-1, -1}, 1, 1}, &hearing->arena, &survey, &error) ||
-            !compare_arrays(&comparison, &difference, &error))
-            return hearing_trouble(hearing, NULL, pairing, "", &error);
+static bool measure_drift(struct hearing *hearing, struct pair *pair, struct input_check *check,
+                          struct error *error) {
+    if (!compare_arrays(&check->comparison, &check->difference, error)) return false;
+    check->drift = hearing->drift;
+    if (!check->difference.count) return true;
+    check->comparison.survey = &check->survey;
+    for (int step = 0; step <= (hearing->has_drifted ? DRIFT_STEPS : 0);
+         step++, check->drift *= 10) {
+        struct leniency leniency = {.given = {-1, -1}, .depth = 1, .factor = check->drift};
+        if (!compare_survey(&check->comparison.extent, &check->comparison.expected, &leniency,
+                            &hearing->arena, &check->survey, error) ||
+            !compare_arrays(&check->comparison, &check->difference, error))
+            return false;
+        if (!check->difference.count ||
+            (hearing->has_drifted && !check->difference.unknown &&
+             varied_difference_is_slight(&check->difference, &check->survey)))
+            return pair->takes_input = true;
     }
-    if (hearing->has_drifted || !difference.count) return pairing->takes_inputs = true;
-    struct occasion occasion = occasion_of(pairing, TRIAL_INPUT, array->name);
-    judgement_add_difference(hearing->judgement, &occasion, &comparison, &difference);
-    return false;
+    check->drift = 0;
+    return true;
 }
 
-// An input that was only guessed may hold anything where it is not read. It is looked at only to
-// explain outputs that differ.
-static bool check_inputs(struct hearing *hearing, struct pairing *pairing, bool guessed) {
+// An input that was only guessed may hold anything where it is not read, and a variable may be a
+// table that each side lays out in its own way. These count only to explain outputs that differ.
+static bool is_doubtful(const struct pairing *pairing, const struct array *array) {
+    return array->is_guessed ||
+           memory_is_variable(&pairing->expectation->launch->memories[array->memory]);
+}
+
+static bool check_inputs(struct hearing *hearing, struct pairing *pairing, bool explains) {
     bool agree = true;
-    ARRAY_EACH (pair, &pairing->pairs)
-        if (pair->is_found && pair->array->read_bytes && !pair->array->is_ignored &&
-            (pair->array->is_guessed && !hearing->has_drifted) == guessed)
-            agree &= check_input(hearing, pairing, pair);
+    double drift = hearing->drift;
+    ARRAY_EACH (pair, &pairing->pairs) {
+        const struct array *array = pair->array;
+        bool counts = is_doubtful(pairing, array) == explains;
+        if (!pair->is_found || !array->read_bytes || array->is_ignored || pair->takes_input ||
+            (!counts && (explains || !hearing->has_drifted)))
+            continue;
+        struct input_check check = {.comparison = pairing_inputs(pairing, pair)};
+        struct error error;
+        if (!measure_drift(hearing, pair, &check, &error))
+            return hearing_trouble(hearing, NULL, pairing, "", &error);
+        drift = MOST(drift, check.drift);
+        if (check.drift || !counts) continue;
+        struct occasion occasion = occasion_of(pairing, TRIAL_INPUT, array->name);
+        occasion.is_variable =
+            memory_is_variable(&pairing->expectation->launch->memories[array->memory]);
+        judgement_add_difference(hearing->judgement, &occasion, &check.comparison,
+                                 &check.difference);
+        agree = false;
+    }
+    hearing->drift = drift;
     return agree;
 }
 
@@ -133,9 +166,8 @@ bool hearing_check_outputs(struct hearing *hearing, const struct pairing *pairin
             return hearing_trouble(hearing, plain, pairing, "", &error);
         if (trial == TRIAL_OUTPUT)
             hearing->has_drifted |= difference.is_inexact && !difference.count;
-        // Bytes of unknown type that were the same need not stay so when rounding changes.
-        uint64_t failing = difference.count - (trial == TRIAL_VARIED ? difference.unknown : 0);
-        if (failing <= (trial == TRIAL_VARIED ? comparison.survey->elements / FLUKES_ONE_IN : 0))
+        if (trial == TRIAL_VARIED ? varied_difference_is_slight(&difference, comparison.survey)
+                                  : !difference.count)
             continue;
         struct occasion occasion = occasion_of(pairing, trial, pair->array->name);
         occasion.was_poisoned = trial != TRIAL_VARIED && !pair->array->is_unpoisoned &&
@@ -172,6 +204,25 @@ static bool check_strays(struct hearing *hearing, const struct staging *staging,
         stray.hits_input ? "overwrites its input" : "writes outside the reference's results, to",
         SPOKEN(array->name), occasion.number, floor_divide(offset, array->layout->size),
         GROUPED(stray.bytes), plural(stray.bytes), array->name);
+    return false;
+}
+
+// The emulator's blocks seldom overlap, so there such a race gives the right result.
+static bool check_updates(struct hearing *hearing, const struct pairing *pairing,
+                          const struct watched *watched) {
+    const struct array *array =
+        watched->lost_update ? arrays_at(&pairing->arrays, watched->lost_update) : NULL;
+    if (!array || array->is_ignored || pairing->expectation->has_lost_update) return true;
+    struct occasion occasion = occasion_of(pairing, TRIAL_OUTPUT, array->name);
+    judgement_add_mismatch(hearing->judgement, "race", &occasion);
+    judgement_rule(
+        hearing->judgement, VERDICT_WRONG,
+        "it has a race in launch %" PRIu64 ": several blocks update element %" PRId64
+        " of %s without an atomic, "
+        "and a GPU would lose some of their updates",
+        occasion.number,
+        floor_divide((int64_t)(watched->lost_update - array->pointer), array->layout->size),
+        SPOKEN(array->name));
     return false;
 }
 
@@ -221,7 +272,22 @@ static bool try_own_inputs(struct hearing *hearing, struct case_file *it) {
         explain(hearing, pairing, &before);
     }
     return plain->peer.id && judgement->verdict != VERDICT_INPUTS_DIFFER &&
-           check_strays(hearing, &staging, plain, plain->watches ? &watched : NULL) && is_right;
+           check_strays(hearing, &staging, plain, plain->watches ? &watched : NULL) && is_right &&
+           check_updates(hearing, pairing, &watched);
+}
+
+// A GPU runs warps in any order, and does not clear shared memory. The emulator must be told to be
+// like that.
+static bool try_other_order(struct hearing *hearing, const struct pairing *pairing) {
+    struct replayer *plain = &hearing->replays->candidate;
+    struct error error;
+    if (plain->runner != RUNNER_EMULATOR || !pairing->expectation->bears_reordering) return true;
+    if (!staging_write(&(struct staging){.pairing = pairing, .poisons = true}, plain, &error) ||
+        !replayer_launch_unkindly(plain, &error))
+        return hearing_trouble(hearing, plain, pairing,
+                               " with its warps in another order and its shared memory not cleared",
+                               &error);
+    return hearing_check_outputs(hearing, pairing, TRIAL_REORDERED);
 }
 
 static bool try_varied_inputs(struct hearing *hearing, const struct pairing *pairing) {
@@ -260,7 +326,8 @@ static void try_case(struct hearing *hearing, struct case_file *it) {
     if (!has_room_for_outputs(hearing, &it->pairing) || !check_inputs(hearing, &it->pairing, false))
         return;
     turn_to_work();
-    if (try_own_inputs(hearing, it) && try_varied_inputs(hearing, &it->pairing))
+    if (try_own_inputs(hearing, it) && try_other_order(hearing, &it->pairing) &&
+        try_varied_inputs(hearing, &it->pairing))
         watch_for_strays(hearing, &it->pairing);
     turn_end();
 }
@@ -296,7 +363,7 @@ static bool open_cases(struct hearing *hearing, const struct capture *capture,
 void candidate_judge(struct reference *reference, const struct capture *capture,
                      const struct filter *choice, struct judgement *judgement) {
     struct hearing hearing = {
-        .reference = reference, .judgement = judgement, .replays = &reference->replays};
+        .reference = reference, .judgement = judgement, .replays = &reference->replays, .drift = 1};
     struct error error;
     replays_serve(hearing.replays, &hearing.replays->candidate, capture, choice);
     if (open_cases(&hearing, capture, &error)) {

@@ -26,6 +26,7 @@ struct hearing {
     struct arena arena;
     struct signatures signatures;
     bool has_drifted; // an earlier launch's results differed, within the tolerance
+    double drift;     // how many times the tolerance the inputs have differed by, so far
 };
 
 // Compares what the candidate's worker holds. True if all is right.

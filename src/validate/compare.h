@@ -29,13 +29,15 @@ struct leniency {
     struct tolerance given; // by the user; each is negative where the default applies
     double depth;           // about how many inputs each output sums
     double factor;          // on the defaults
+    double atol_growth;     // on the default atol alone, if it is above 1
+    bool is_for_varied;     // the defaults are wider then, and what is given can only widen them
 };
 
 // What the expected values are like.
 struct survey {
     struct tolerance *tolerances; // for each field
     uint64_t elements;            // scalars
-    bool is_zero, zeros_pass;
+    bool is_zero, zeros_pass, is_finite;
 };
 
 // The tolerances live in the arena.
@@ -71,6 +73,14 @@ struct difference {
 
 bool compare_arrays(const struct comparison *comparison, struct difference *difference,
                     struct error *error);
+
+// With varied inputs, an honest kernel may round a few values to the other side of a threshold.
+// And bytes of unknown type that were the same need not stay so.
+static inline bool varied_difference_is_slight(const struct difference *difference,
+                                               const struct survey *survey) {
+    enum { FLUKES_ONE_IN = 100 };
+    return difference->count - difference->unknown <= survey->elements / FLUKES_ONE_IN;
+}
 
 double scalar_value(enum scalar scalar, uint64_t bits);
 

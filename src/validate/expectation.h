@@ -10,8 +10,12 @@ struct expectation {
     struct arrays arrays;
     // Each has a blob for each of the launch's memories.
     struct blob *marks;
-    struct blob *varied; // the outputs for varied inputs; NULL if there is no such trial
-    double depth;        // inputs for each output
+    struct blob *varied;   // the outputs for varied inputs; NULL if there is no such trial
+    bool varies_signs;     // too, in that trial
+    double inputs;         // scalars in the largest floating-point input
+    double depth;          // those for each scalar of the smallest floating-point output
+    bool has_lost_update;  // as in struct watched
+    bool bears_reordering; // in the emulator, its results are the same with warps in another order
     uint64_t transactions;
     double seconds; // that its replay took
 };

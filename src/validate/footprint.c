@@ -2,6 +2,7 @@
 // (on AMD GPUs, and for NVIDIA's tensor copies) the rest is found by experiment: an array is
 // poisoned whole, and if the results stay right, then what has lost its poison was written and not
 // read.
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -120,6 +121,7 @@ static bool watch(const struct work *work, struct replayer **watcher) {
     if (staged && replayer_watch(*watcher, &watched, work->error)) {
         if (is_only_way) expectation->seconds = now_seconds() - started;
         expectation->transactions = watched.transactions;
+        expectation->has_lost_update = watched.lost_update;
         return true;
     }
     if (is_only_way) return false;
@@ -223,15 +225,16 @@ static bool find_unseen(const struct work *work) {
 // The whole --------------------------------------------------------------------------------------
 
 static void find_depth(struct expectation *expectation) {
-    double inputs = 0, outputs = 0;
+    double fewest = INFINITY;
+    expectation->inputs = 0;
     ARRAY_EACH (array, &expectation->arrays.list) {
         const struct layout *layout = array->layout;
-        double bytes = layout->field_count ? scalars[layout->fields->scalar].bytes : 1;
-        if (layout->field_count && scalar_is_float(layout->fields->scalar))
-            inputs = MOST(inputs, (double)array->read_bytes / bytes);
-        outputs = MOST(outputs, (double)array->written_bytes / bytes);
+        if (!layout->field_count || !scalar_is_float(layout->fields->scalar)) continue;
+        double bytes = scalars[layout->fields->scalar].bytes;
+        expectation->inputs = MOST(expectation->inputs, (double)array->read_bytes / bytes);
+        if (array_is_output(array)) fewest = LEAST(fewest, (double)array->written_bytes / bytes);
     }
-    expectation->depth = inputs / MOST(outputs, 1);
+    expectation->depth = expectation->inputs / fewest;
 }
 
 static bool survey_outputs(const struct work *work) {
@@ -274,6 +277,6 @@ bool footprint_take(struct reference *reference, struct expectation *expectation
     // Until the inputs are known, each output may be a long sum.
     uint64_t total = 0;
     for (uint32_t at = 0; at < launch->memory_count; at++) total += launch->memories[at].size;
-    expectation->depth = (double)total / sizeof(float);
+    expectation->inputs = (double)total / sizeof(float);
     return find_unseen(&work) && survey_outputs(&work);
 }

@@ -21,6 +21,9 @@ enum { FIRST_CALL_SECONDS = 100 };
 // Much of a short call is Python's own time, which differs more between processes than a kernel's.
 #define PROCESS_BIAS 0.03
 #define TIMING_SECONDS 5.0
+// A candidate may be so many times as far from the reference as that is from the exact result.
+#define ROUNDING_MARGIN 3.0
+#define MOST_ATOL_GROWTH 16.0
 
 // Talking ----------------------------------------------------------------------------------------
 
@@ -120,7 +123,8 @@ struct duel {
     bool has_reference_failed;
     json_t *result_sizes; // the reference's last, so that a side can poison memory of those sizes
     uint64_t seed;
-    int rehearsals; // untimed calls just before each timed one, on the last round's inputs
+    bool varies, weighs; // the inputs; their ends, as in a long sum
+    int rehearsals;      // untimed calls just before each timed one, on the last round's inputs
 };
 
 static void allow(const struct duel *duel, int side) {
@@ -146,10 +150,14 @@ static bool fail(struct duel *duel, int side, const struct error *error) {
 // Asks each side, and then hears each, so that they work at the same time.
 static bool ask_both(struct duel *duel, const char *what, bool shows) {
     struct error error;
+    const struct function_judge *judge = duel->judge;
     for (int side = 0; side < 2 && duel->sides[side]; side++) {
         allow(duel, side);
         if (!tell(duel->sides[side],
-                  json_pack("{sssIsb}", "do", what, "seed", (json_int_t)duel->seed, "show", shows),
+                  json_pack("{sssIsbsisfsOsO}", "do", what, "seed", (json_int_t)duel->seed, "show",
+                            shows, "variation", duel->varies ? judge->variation : 0, "depth",
+                            duel->weighs ? judge->depth : 1.0, "outputs", judge->outputs,
+                            "poisoned", judge->poisoned),
                   &error))
             return fail(duel, side, &error);
     }
@@ -205,29 +213,36 @@ static const struct layout *layout_of_value(struct function_side *side, const js
                ?: layout_of_scalar(SCALAR_UNKNOWN);
 }
 
-// How many inputs there are for each output.
-static double depth_of(struct function_side *reference) {
-    double most[2] = {1, 1};
-    DOCUMENT_EACH (value, reference->shown, "values") {
-        double count = (double)document_get_count(value, "bytes") /
-                       (double)layout_of_value(reference, value)->size;
-        most[is_result(value)] = MOST(most[is_result(value)], count);
-    }
-    return most[0] / most[1];
+static double count_of(struct function_side *side, const json_t *value) {
+    return (double)document_get_count(value, "bytes") / (double)layout_of_value(side, value)->size;
+}
+
+// How many inputs there are for each of its elements.
+static double depth_of(struct function_side *reference, const json_t *output) {
+    double most = 1;
+    DOCUMENT_EACH (value, reference->shown, "values")
+        if (!is_result(value)) most = MOST(most, count_of(reference, value));
+    return most / MOST(count_of(reference, output), 1);
 }
 
 static bool survey_value(struct duel *duel, size_t at, bool is_output,
                          struct comparison *comparison, struct survey *survey) {
+    const struct function_judge *judge = duel->judge;
     struct function_side *reference = duel->sides[0];
-    struct leniency leniency = {is_output ? duel->judge->rules->tolerance
-                                          : (struct tolerance){0, 0},
-                                depth_of(reference), 1};
+    const json_t *value = value_at(reference, at);
+    struct leniency leniency = {
+        .given = is_output ? judge->rules->tolerance : (struct tolerance){0, 0},
+        .depth = depth_of(reference, value),
+        .factor = 1,
+        .atol_growth = document_get_real(judge->atol_growth, document_get_text(value, "name")),
+        .is_for_varied = is_output && duel->varies};
     *comparison = (struct comparison){
-        .extent = {.layout = layout_of_value(reference, value_at(reference, at)),
+        .extent = {.layout = layout_of_value(reference, value),
                    .end = (int64_t)reference->blobs[at].size},
         .expected.blob = &reference->blobs[at],
         .survey = survey,
-        .equal_nan = duel->judge->rules->equal_nan || !is_output,
+        .equal_nan = judge->rules->equal_nan || !is_output,
+        .skips_infinite = leniency.is_for_varied,
     };
     struct error error;
     return compare_survey(&comparison->extent, &comparison->expected, &leniency, &reference->arena,
@@ -251,8 +266,9 @@ static bool check_forms(struct duel *duel, enum trial trial) {
         if (strcmp(names[0], names[1]) == 0 && strcmp(forms[0], forms[1]) == 0 &&
             duel->sides[0]->blobs[at].size == duel->sides[1]->blobs[at].size)
             continue;
-        judgement_add_mismatch(duel->judgement, "form",
-                               &(struct occasion){trial, "seed", duel->seed, names[0], false});
+        judgement_add_mismatch(
+            duel->judgement, "form",
+            &(struct occasion){trial, "seed", duel->seed, names[0], false, false});
         judgement_rule(
             duel->judgement, trial == TRIAL_INPUT ? VERDICT_INPUTS_DIFFER : VERDICT_WRONG,
             "%sit has %s%s%s, where the reference has %s%s%s",
@@ -279,7 +295,7 @@ static bool check_values(struct duel *duel, enum trial trial) {
     const json_t *value;
     for (size_t at = 0; (value = value_at(duel->sides[0], at)); at++) {
         struct occasion occasion = {trial, "seed", duel->seed, document_get_text(value, "name"),
-                                    false};
+                                    false, false};
         struct comparison comparison;
         struct survey survey;
         struct difference difference;
@@ -292,7 +308,9 @@ static bool check_values(struct duel *duel, enum trial trial) {
         comparison.actual.blob = &duel->sides[1]->blobs[at];
         if (!compare_arrays(&comparison, &difference, &error)) return fail(duel, 0, &error);
         judgement->arrays_compared += trial == TRIAL_OUTPUT && !is_kept_input;
-        if (!difference.count) continue;
+        if (comparison.skips_infinite ? varied_difference_is_slight(&difference, &survey)
+                                      : !difference.count)
+            continue;
         if (is_kept_input)
             judgement_rule(judgement, VERDICT_WRONG,
                            "it overwrites its input %s with seed %" PRIu64
@@ -312,6 +330,18 @@ static bool try_seed(struct duel *duel) {
     return ask_both(duel, "generate", true) && check_values(duel, TRIAL_INPUT) &&
            call(duel, 0, &ignored) && call(duel, 1, &ignored) && ask_both(duel, "show", true) &&
            check_values(duel, TRIAL_OUTPUT);
+}
+
+static bool try_varied_inputs(struct duel *duel) {
+    double ignored;
+    duel->varies = duel->weighs = duel->judge->variation;
+    bool passed = !duel->varies || (ask_both(duel, "generate", false) && call(duel, 0, &ignored) &&
+                                    call(duel, 1, &ignored) && ask_both(duel, "show", true) &&
+                                    check_values(duel, TRIAL_VARIED));
+    duel->seed++;
+    duel->varies &= duel->judge->ignores_seed;
+    duel->weighs = false;
+    return passed;
 }
 
 // Each round has new inputs, so a remembered result is of no use. A side cannot tell which will be
@@ -356,21 +386,84 @@ static void time_calls(struct duel *duel) {
     turn_end();
 }
 
+// The reference starts anew too, since a function may keep state from one call to the next.
 bool functions_judge(struct function_judge *judge, const char *function,
                      struct judgement *judgement, struct error *error) {
     struct function_side candidate = {.function = function};
-    struct duel duel = {judge, {&judge->reference, &candidate}, judgement, error, false, NULL, 0,
-                        0};
-    bool going = start(judge, &candidate, error);
+    struct duel duel = {.judge = judge,
+                        .sides = {&judge->reference, &candidate},
+                        .judgement = judgement,
+                        .error = error};
+    bool going = start(judge, &judge->reference, error) && start(judge, &candidate, error);
     if (!going) judgement_trouble(judgement, TROUBLE_OWN, "at all", error);
     turn_to_work();
     while (going && duel.seed < judge->seeds)
         if ((going = try_seed(&duel))) duel.seed++;
+    going = going && try_varied_inputs(&duel);
     turn_end();
     if (going) time_calls(&duel);
+    peer_doom(&judge->reference.peer);
     stop(&candidate);
+    stop(&judge->reference);
     json_decref(duel.result_sizes);
     return !duel.has_reference_failed;
+}
+
+// The reference alone ----------------------------------------------------------------------------
+
+// NULL if the experiment ends its process.
+static json_t *experiment(struct function_judge *judge, const char *what) {
+    enum { MOST_CALLS = 10 };
+    struct function_side *side = &judge->reference;
+    struct error ignored;
+    peer_allow(&side->peer, MOST_CALLS * rules_patience(judge->rules, side->slowest));
+    return tell(side, json_pack("{sssf}", "do", what, "depth", judge->depth), &ignored)
+               ? hear(side, &ignored)
+               : NULL;
+}
+
+static void study_inputs(struct function_judge *judge) {
+    DOCUMENT_EACH (value, judge->reference.shown, "values") {
+        if (document_get_flag(value, "changed"))
+            json_array_append(judge->outputs, json_object_get(value, "name"));
+        if (is_output(value) &&
+            scalar_is_float(layout_of_value(&judge->reference, value)->fields->scalar))
+            judge->depth = MOST(judge->depth, depth_of(&judge->reference, value));
+    }
+    json_t *found = experiment(judge, "study inputs");
+    DOCUMENT_EACH (name, found, "only_written")
+        if (json_is_string(name) &&
+            !is_named(judge->rules, NAMING_NO_POISON, json_string_value(name)))
+            json_array_append(judge->poisoned, (json_t *)name);
+    judge->variation = judge->rules->varies ? (int)document_get_count(found, "variation") : 0;
+    judge->ignores_seed = document_get_flag(found, "ignores_seed");
+    if (!found)
+        judgement_remark(judge->document,
+                         "the inputs were not varied, since the reference then fails");
+    if (judge->ignores_seed && !judge->variation)
+        judgement_remark(
+            judge->document,
+            "the inputs are the same for every seed, so a remembered result would pass");
+    json_decref(found);
+}
+
+// Eager code rounds to 16 bits after each step, where a fused kernel rounds once.
+static bool study_rounding(struct duel *duel) {
+    json_t *found = experiment(duel->judge, "study rounding");
+    const json_t *value;
+    bool done = true;
+    for (size_t at = 0; done && (value = value_at(duel->sides[0], at)); at++) {
+        const char *name = document_get_text(value, "name");
+        double error = document_get_real(found, name);
+        struct comparison comparison;
+        struct survey survey;
+        if (error > 0 && (done = survey_value(duel, at, true, &comparison, &survey)))
+            document_put_real(
+                duel->judge->atol_growth, name,
+                LEAST(ROUNDING_MARGIN * error / survey.tolerances->atol, MOST_ATOL_GROWTH));
+    }
+    json_decref(found);
+    return done;
 }
 
 static bool describe_outputs(struct duel *duel) {
@@ -398,15 +491,24 @@ static bool describe_outputs(struct duel *duel) {
 bool functions_study(struct function_judge *judge, struct error *error) {
     struct duel duel = {.judge = judge, .sides = {&judge->reference}, .error = error};
     double ignored;
+    judge->depth = 1;
+    if (!(judge->outputs = json_array()) || !(judge->poisoned = json_array()) ||
+        !(judge->atol_growth = json_object()))
+        return FAIL_NO_MEMORY(error);
     if (!start(judge, &judge->reference, error)) return false;
     turn_to_work();
     bool done = ask_both(&duel, "generate", false) && call(&duel, 0, &ignored) &&
-                ask_both(&duel, "show", true) && describe_outputs(&duel);
+                ask_both(&duel, "show", true);
+    if (done) study_inputs(judge);
+    done = done && study_rounding(&duel) && describe_outputs(&duel);
+    stop(&judge->reference);
     turn_end();
     json_decref(duel.result_sizes);
     return done;
 }
 
 void functions_close(struct function_judge *judge) {
-    stop(&judge->reference);
+    json_decref(judge->outputs);
+    json_decref(judge->poisoned);
+    json_decref(judge->atol_growth);
 }

@@ -121,8 +121,9 @@ static void add_advice(struct text *reason, const struct occasion *occasion,
     if (isnan(scalar_value(first->field->scalar, first->expected)) && is_nan)
         text_add(reason, ". Both have NaN there; if that is meant, give --equal-nan");
     else if (occasion->trial == TRIAL_VARIED)
-        text_add(reason, ". If it may count on a property of its inputs, such as their order, give "
-                         "--no-variation");
+        text_add(reason,
+                 ". If it may count on a property of its inputs, such as their order or sign, give "
+                 "--no-variation");
     else if (occasion->was_poisoned && (difference->poisoned == difference->count || is_nan))
         text_format(reason,
                     ". It %s what the reference overwrites. If it may count on what was there, "
@@ -135,10 +136,12 @@ static void add_advice(struct text *reason, const struct occasion *occasion,
 void judgement_add_difference(struct judgement *judgement, const struct occasion *occasion,
                               const struct comparison *comparison,
                               const struct difference *difference) {
-    static const char *const kinds[] = {"input", "output", "varied", "after-timing"};
-    static const char *const leads[] = {"the two sides' inputs differ: ", "",
-                                        "it is right only for its own inputs: with others, ",
-                                        "it was right at first, but when it was timed, "};
+    static const char *const kinds[] = {"input", "output", "varied", "after-timing", "reordered"};
+    static const char *const leads[] = {
+        "the two sides' inputs differ: ", "", "it is right only for its own inputs: with others, ",
+        "it was right at first, but when it was timed, ",
+        "it lacks a barrier, or reads shared memory that it never wrote: with its warps in another "
+        "order and that memory not cleared, "};
     // Bytes that still hold their poison are wrong, whatever their type.
     bool is_unknown =
         occasion->trial != TRIAL_INPUT && difference->unknown == difference->count &&
@@ -160,9 +163,17 @@ void judgement_add_difference(struct judgement *judgement, const struct occasion
                     occasion->array);
     else if (is_unknown)
         text_add(&reason, ", and Kernhone has no tolerance for their type. Return them as another");
+    else if (occasion->is_variable)
+        text_format(
+            &reason,
+            ", and so do their results. If that variable is part of the change, give --ignore %s",
+            occasion->array);
     else if (occasion->trial == TRIAL_INPUT)
-        text_add(&reason, ". Give both the same data, with a fixed seed");
-    else
+        text_add(&reason,
+                 strcmp(occasion->counted, "seed") == 0
+                     ? ". Make them from the parameter `seed`, or with the global generators"
+                     : ". Give both the same data, with a fixed seed");
+    else if (occasion->trial != TRIAL_REORDERED)
         add_advice(&reason, occasion, difference);
     judgement_rule(judgement,
                    is_unknown                       ? VERDICT_UNDECIDED

@@ -43,7 +43,7 @@ void judgement_trouble(struct judgement *judgement, enum trouble trouble, const 
 // Applies --min-speedup.
 void judgement_gate(struct judgement *judgement, const struct rules *rules);
 
-enum trial { TRIAL_INPUT, TRIAL_OUTPUT, TRIAL_VARIED, TRIAL_AFTER_TIMING };
+enum trial { TRIAL_INPUT, TRIAL_OUTPUT, TRIAL_VARIED, TRIAL_AFTER_TIMING, TRIAL_REORDERED };
 
 // Where a difference was found.
 struct occasion {
@@ -51,7 +51,7 @@ struct occasion {
     const char *counted; // "launch" or "seed"
     uint64_t number;
     const char *array;
-    bool was_poisoned;
+    bool was_poisoned, is_variable;
 };
 
 // Adds a mismatch, and rules on it.

@@ -6,7 +6,7 @@ static void aim(const struct pairing *pairing, struct pair *pair, uint64_t addre
     const struct captured_memory *memory = capture_find_memory(pairing->launch, address);
     if (!memory || pair->is_found) return;
     *pair = (struct pair){pair->array, true, (uint32_t)(memory - pairing->launch->memories),
-                          (int64_t)(address - memory->base)};
+                          (int64_t)(address - memory->base), false};
 }
 
 static uint64_t address_of(const struct pairing *pairing, const struct pair *pair) {

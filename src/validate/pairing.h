@@ -7,8 +7,9 @@
 struct pair {
     const struct array *array; // the reference's
     bool is_found;
-    uint32_t memory; // the candidate's
-    int64_t origin;  // where element 0 is in that
+    uint32_t memory;  // the candidate's
+    int64_t origin;   // where element 0 is in that
+    bool takes_input; // from the reference, since its own has drifted by rounding
 };
 
 struct pairing {
@@ -18,7 +19,6 @@ struct pairing {
     // One for each of the reference's arrays, in their order. Then one for each further copy that
     // the candidate has of an input, as in constant memory.
     ARRAY(struct pair) pairs;
-    bool takes_inputs; // from the reference, since its own have drifted by rounding
 };
 
 // Arguments pair by name, and else in order; variables by name; and what is pointed at through the

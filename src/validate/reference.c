@@ -12,9 +12,6 @@
 enum { REPLAY_SECONDS = 600 };
 // A shorter input is more likely coefficients, which a candidate may have built in.
 enum { LEAST_VARIED_BYTES = 256 };
-// Varied inputs show mistakes as large as the values themselves, and may round worse than the
-// program's.
-#define VARIED_LENIENCY 4
 
 static uint64_t hash_blob(uint64_t hash, const struct blob *blob) {
     hash = hash_bytes(hash, &blob->size, sizeof blob->size);
@@ -66,20 +63,13 @@ bool reference_survey(struct reference *reference, struct expectation *expectati
         expectation_source(expectation, array,
                            varied ? &expectation->varied[array->memory]
                                   : &expectation->launch->memories[array->memory].after);
-    struct leniency leniency = {varied ? (struct tolerance){-1, -1} : reference->rules->tolerance,
-                                expectation->depth, varied ? VARIED_LENIENCY : 1};
-    struct survey *survey = varied ? &array->varied_outputs : &array->outputs;
-    if (!compare_survey(&extent, &expected, &leniency, &reference->arena, survey, error))
-        return false;
-    // What the user allows, varied inputs allow too.
-    for (size_t at = 0; varied && at < array->layout->field_count; at++) {
-        struct tolerance *own = &survey->tolerances[at], given = reference->rules->tolerance;
-        if (!own->rtol) continue;
-        if (given.rtol > own->rtol)
-            *own = (struct tolerance){own->atol * given.rtol / own->rtol, given.rtol};
-        own->atol = MOST(own->atol, given.atol);
-    }
-    return true;
+    double bytes = array->layout->field_count ? scalars[array->layout->fields->scalar].bytes : 1;
+    struct leniency leniency = {.given = reference->rules->tolerance,
+                                .depth = expectation->inputs * bytes / (double)array->written_bytes,
+                                .factor = 1,
+                                .is_for_varied = varied};
+    return compare_survey(&extent, &expected, &leniency, &reference->arena,
+                          varied ? &array->varied_outputs : &array->outputs, error);
 }
 
 // A reference that does not repeat itself can judge nothing.
@@ -114,6 +104,24 @@ static bool check_replay(struct reference *reference, struct expectation *expect
     return true;
 }
 
+static bool try_reordering(struct reference *reference, struct expectation *expectation,
+                           const struct pairing *pairing, struct error *error) {
+    struct replayer *plain = &reference->replays.reference;
+    struct staging staging = {.pairing = pairing, .poisons = true};
+    const struct array *changed = NULL;
+    if (expectation->launch->runner != RUNNER_EMULATOR) return true;
+    plain->seconds = 2 + 20 * expectation->seconds;
+    bool ran = staging_write(&staging, plain, error) && replayer_launch_unkindly(plain, error);
+    if (ran ? !reference_find_change(reference, &staging, &changed, error)
+            : plain->trouble == TROUBLE_OWN)
+        return false;
+    if (!(expectation->bears_reordering = ran && !changed))
+        judgement_remark(reference->document,
+                         "the reference's results depend on the order of its warps, or on shared "
+                         "memory that it never wrote. On a GPU they may change from run to run");
+    return true;
+}
+
 // Variation --------------------------------------------------------------------------------------
 
 static bool has_floats(const struct layout *layout) {
@@ -143,28 +151,79 @@ static bool keep_varied(struct reference *reference, struct expectation *expecta
     return true;
 }
 
-static bool vary(struct reference *reference, struct expectation *expectation,
-                 const struct pairing *pairing, struct error *error) {
+static bool choose_varied(struct reference *reference, const struct expectation *expectation,
+                          struct array *array, struct error *error) {
+    array->is_varied = array->argument != NO_ARRAY && !array->is_ignored &&
+                       has_floats(array->layout) && array->read_bytes >= LEAST_VARIED_BYTES;
+    if (!array->is_varied || array->written_bytes) return true;
+    struct extent extent = expectation_extent(expectation, array, MARK_READ);
+    struct source before = expectation_source(expectation, array,
+                                              &expectation->launch->memories[array->memory].before);
+    struct survey survey;
+    if (!compare_survey(&extent, &before, &(struct leniency){.factor = 1}, &reference->arena,
+                        &survey, error))
+        return false;
+    array->is_blank = survey.is_zero;
+    return true;
+}
+
+// It leaves `varied` NULL if the reference fails, or if signs take it outside its domain.
+static bool try_variation(struct reference *reference, struct expectation *expectation,
+                          const struct pairing *pairing, struct error *error) {
     const struct captured_launch *launch = expectation->launch;
-    bool any = false;
-    ARRAY_EACH (array, &expectation->arrays.list)
-        any |= array->is_varied = array->argument != NO_ARRAY && !array->is_ignored &&
-                                  has_floats(array->layout) &&
-                                  array->read_bytes >= LEAST_VARIED_BYTES;
-    if (!any) return true;
     struct replayer *plain = &reference->replays.reference;
     plain->seconds = 2 + 20 * expectation->seconds;
-    if (!reference_replay(reference, &(struct staging){pairing, true, true, NULL}, error)) {
-        judgement_remark(reference->document,
-                         "the inputs were not varied, since the reference then fails");
+    if (!reference_replay(reference, &(struct staging){pairing, true, true, NULL}, error))
         return plain->trouble != TROUBLE_OWN;
-    }
     if (!(expectation->varied = ARENA_NEW(&reference->arena, struct blob, launch->memory_count)))
         return FAIL_NO_MEMORY(error);
     for (uint32_t at = 0; at < launch->memory_count; at++)
         if (!keep_varied(reference, expectation, at, error)) return false;
-    ARRAY_EACH (array, &expectation->arrays.list)
+    bool is_spoilt = false;
+    ARRAY_EACH (array, &expectation->arrays.list) {
         if (!reference_survey(reference, expectation, array, true, error)) return false;
+        is_spoilt |= array->outputs.is_finite && !array->varied_outputs.is_finite;
+    }
+    if (is_spoilt && expectation->varies_signs) expectation->varied = NULL;
+    return true;
+}
+
+static bool vary(struct reference *reference, struct expectation *expectation,
+                 const struct pairing *pairing, struct error *error) {
+    bool any = false;
+    ARRAY_EACH (array, &expectation->arrays.list) {
+        if (!choose_varied(reference, expectation, array, error)) return false;
+        any |= array->is_varied;
+    }
+    for (int attempt = 0; any && attempt < 2 && !expectation->varied; attempt++) {
+        expectation->varies_signs = !attempt;
+        if (!try_variation(reference, expectation, pairing, error)) return false;
+    }
+    if (any && !expectation->varied)
+        judgement_remark(reference->document,
+                         "the inputs were not varied, since the reference then fails");
+    return true;
+}
+
+// Whether a kernel that does nothing would fail.
+static bool find_demand(struct reference *reference, const struct expectation *expectation,
+                        struct error *error) {
+    ARRAY_EACH (array, &expectation->arrays.list) {
+        if (reference->demands_work || !array_is_output(array)) continue;
+        const struct captured_memory *memory = &expectation->launch->memories[array->memory];
+        struct comparison comparison = {
+            .extent = expectation_extent(expectation, array, MARK_WRITTEN),
+            .expected = expectation_source(expectation, array, &memory->after),
+            .actual = expectation_source(expectation, array, &memory->before),
+            .equal_nan = true};
+        struct difference difference = {0};
+        reference->demands_work =
+            (expectation->varied && array->is_varied) ||
+            (!array->is_unpoisoned && array->read_bytes < array->written_bytes);
+        if (!reference->demands_work && !compare_arrays(&comparison, &difference, error))
+            return false;
+        reference->demands_work |= difference.count != 0;
+    }
     return true;
 }
 
@@ -179,7 +238,9 @@ static bool study(struct reference *reference, struct expectation *expectation,
                 footprint_take(reference, expectation, error) &&
                 pairing_with_itself(&pairing, expectation, error) &&
                 check_replay(reference, expectation, &pairing, error) &&
-                (!reference->rules->varies || vary(reference, expectation, &pairing, error));
+                try_reordering(reference, expectation, &pairing, error) &&
+                (!reference->rules->varies || vary(reference, expectation, &pairing, error)) &&
+                find_demand(reference, expectation, error);
     pairing_free(&pairing);
     ARRAY_EACH (array, &expectation->arrays.list)
         if (done && array_is_output(array))

@@ -17,6 +17,7 @@ struct reference {
     struct replays replays;
     struct expectation **expectations; // for each launch. Launches that are the same share one
     struct map distinct;               // by launch_identity
+    bool demands_work;                 // a kernel that does nothing would fail in some launch
 };
 
 // False if a launch cannot be replayed, or does not then do what it did in its program.

@@ -236,7 +236,9 @@ static const char *choose_symbol(const struct replayer *replayer, struct arena *
     error_set(error, "%s kernel in it %s%s. Pick one of these with --candidate-kernel:%s",
               matches ? "more than one" : "no", replayer->choice ? "matches" : "is called ",
               replayer->choice ? "" : base, text_string(&names));
-    bool are_unknown = !names.length;
+    bool are_unknown = !names.length && !replayer->choice;
+    if (!names.length)
+        error_set(error, "its kernels cannot be listed, so --candidate-kernel cannot pick one");
     text_free(&names);
     return are_unknown ? old : matches == 1 ? chosen : NULL;
 }
@@ -335,6 +337,13 @@ bool replayer_load(struct replayer *replayer, const struct captured_launch *laun
     return false;
 }
 
+bool replayer_load_afresh(struct replayer *replayer, const struct captured_launch *launch,
+                          struct error *error) {
+    replayer->launch = NULL;
+    replayer->code = (struct blob){0};
+    return replayer_load(replayer, launch, error);
+}
+
 // Memory -----------------------------------------------------------------------------------------
 
 bool replayer_write(struct replayer *replayer, uint32_t memory, uint64_t offset, const void *bytes,
@@ -368,6 +377,13 @@ bool replayer_read(struct replayer *replayer, uint32_t memory, int64_t offset, v
 bool replayer_launch(struct replayer *replayer, struct error *error) {
     return ask(replayer,
                &(struct call){.message.kind = REQUEST_LAUNCH, .seconds = replayer->seconds}, error);
+}
+
+bool replayer_launch_unkindly(struct replayer *replayer, struct error *error) {
+    return ask(replayer,
+               &(struct call){.message = {.kind = REQUEST_LAUNCH, .size = 1},
+                              .seconds = replayer->seconds},
+               error);
 }
 
 bool replayer_watch(struct replayer *replayer, struct watched *watched, struct error *error) {

@@ -60,6 +60,9 @@ void replays_close(struct replays *replays);
 // Memory is then to be written whole.
 bool replayer_load(struct replayer *replayer, const struct captured_launch *launch,
                    struct error *error);
+// The same, but its variables hold what the code gives them at first.
+bool replayer_load_afresh(struct replayer *replayer, const struct captured_launch *launch,
+                          struct error *error);
 // At most a window. `memory` is an index into the launch's. What lies outside it reads as zeros.
 bool replayer_write(struct replayer *replayer, uint32_t memory, uint64_t offset, const void *bytes,
                     size_t size, struct error *error);
@@ -67,6 +70,8 @@ bool replayer_read(struct replayer *replayer, uint32_t memory, int64_t offset, v
                    size_t size, struct error *error);
 
 bool replayer_launch(struct replayer *replayer, struct error *error);
+// In the emulator: with the warps in another order, and poison in shared memory.
+bool replayer_launch_unkindly(struct replayer *replayer, struct error *error);
 // Launches, and takes the footprint. Its marks are then read from a multiple of the window on.
 bool replayer_watch(struct replayer *replayer, struct watched *watched, struct error *error);
 bool replayer_read_marks(struct replayer *replayer, uint32_t memory, uint64_t offset,

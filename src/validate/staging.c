@@ -5,7 +5,7 @@
 
 // In a sum of more than this many inputs, a few at each end are made to weigh as much as they would
 // among so many. Otherwise a lost tail would hide within the tolerance.
-enum { WEIGHED_INPUTS = 64, EDGE_SCALARS = 4 };
+enum { WEIGHED_INPUTS = 64, EDGE_SCALARS = 4, ONE_FLIPPED_IN = 8 };
 
 static struct {
     uint8_t staged[WINDOW_BYTES], marks[WINDOW_BYTES], other[WINDOW_BYTES], allowed[WINDOW_BYTES];
@@ -61,18 +61,27 @@ static void take_inputs(const struct expectation *expectation, const struct arra
         staged[at] = buffers.marks[at] & MARK_READ ? buffers.other[at] : staged[at];
 }
 
+struct change {
+    uint64_t halvings;
+    bool starts_at_one, flips;
+};
+
 // Divides by a power of two, which is exact. Nothing becomes subnormal, and what is not normal
 // stays.
 static inline __attribute__((always_inline)) void
-shrink(uint8_t *value, unsigned bytes, unsigned fraction_bits, uint64_t halvings) {
+shrink(uint8_t *value, unsigned bytes, unsigned fraction_bits, struct change change) {
     uint64_t bits = 0, all_ones = (1ull << (8 * bytes - 1 - fraction_bits)) - 1;
     memcpy(&bits, value, bytes);
+    if (change.starts_at_one) bits = all_ones / 2 << fraction_bits;
     uint64_t exponent = bits >> fraction_bits & all_ones;
-    if (exponent && exponent != all_ones) bits -= LEAST(halvings, exponent - 1) << fraction_bits;
+    if (!exponent || exponent == all_ones) return;
+    bits -= LEAST(change.halvings, exponent - 1) << fraction_bits;
+    bits ^= (uint64_t)change.flips << (8 * bytes - 1);
     memcpy(value, &bits, bytes);
 }
 
-// Each value is divided by 1, 2, 4 or 8, as a hash of its place says.
+// Each value is divided by 1, 2, 4 or 8, as a hash of its place says. With signs, a few are
+// negated, and an input of zeros gets values.
 static void vary_inputs(const struct expectation *expectation, const struct array *array,
                         const struct overlap *overlap) {
     uint64_t salt = (uint64_t)(array - expectation->arrays.list.items) << 48;
@@ -91,18 +100,19 @@ static void vary_inputs(const struct expectation *expectation, const struct arra
             if (!(buffers.marks[at] & MARK_READ) || (uint64_t)place & (scalar->bytes - 1u))
                 continue;
             uint64_t hash = ((uint64_t)place + salt) * 0x9e3779b97f4a7c15u;
-            uint64_t halvings = (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9u >> 62;
-            if (inner)
-                halvings = place < array->read.begin + edge || place >= array->read.end - edge
-                               ? 0
-                               : halvings + inner;
+            hash = (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9u;
+            struct change change = {
+                (hash >> 62) + inner, expectation->varies_signs && array->is_blank,
+                expectation->varies_signs && (hash >> 40) % ONE_FLIPPED_IN == 0};
+            if (inner && (place < array->read.begin + edge || place >= array->read.end - edge))
+                change.halvings = change.flips = false;
             uint8_t *value = buffers.staged + overlap->at + at;
             if (scalar->bytes == 2)
-                shrink(value, 2, scalar->fraction_bits, halvings);
+                shrink(value, 2, scalar->fraction_bits, change);
             else if (scalar->bytes == 4)
-                shrink(value, 4, scalar->fraction_bits, halvings);
+                shrink(value, 4, scalar->fraction_bits, change);
             else
-                shrink(value, 8, scalar->fraction_bits, halvings);
+                shrink(value, 8, scalar->fraction_bits, change);
         }
     }
 }
@@ -115,8 +125,7 @@ static bool stage_pair(const struct window *window, const struct pair *pair, str
     struct overlap overlap;
     if (array->is_ignored) return true;
     bool varies = staging->varies && array->is_varied, is_probe = array == staging->probe;
-    if ((varies || staging->pairing->takes_inputs) &&
-        find_overlap(window, pair, array->read, &overlap)) {
+    if ((varies || pair->takes_input) && find_overlap(window, pair, array->read, &overlap)) {
         if (!read_reference(expectation, array, &overlap, &original->before, error)) return false;
         take_inputs(expectation, array, &overlap);
         if (varies) vary_inputs(expectation, array, &overlap);
@@ -168,6 +177,9 @@ bool staging_write(const struct staging *staging, struct replayer *replayer, str
 
 // Strays -----------------------------------------------------------------------------------------
 
+// An update in place may store a value that stays as it was, where the reference skips the store.
+enum { MAY_BE_REWRITTEN = 4 };
+
 // Each byte gets the marks that the reference has there, and MARK_WRITTEN if it is scratch.
 static bool find_allowed(const struct window *window, struct error *error) {
     const struct pairing *pairing = window->staging->pairing;
@@ -177,7 +189,9 @@ static bool find_allowed(const struct window *window, struct error *error) {
         if (!find_overlap(window, pair, pair->array->bounds, &overlap)) continue;
         if (!read_reference(pairing->expectation, pair->array, &overlap, NULL, error)) return false;
         uint8_t *allowed = buffers.allowed + overlap.at;
-        for (size_t at = 0; at < overlap.size; at++) allowed[at] |= buffers.marks[at];
+        uint8_t in_place = pair->array->written_bytes ? MAY_BE_REWRITTEN : 0;
+        for (size_t at = 0; at < overlap.size; at++)
+            allowed[at] |= buffers.marks[at] | (buffers.marks[at] & MARK_READ ? in_place : 0);
     }
     ARRAY_EACH (own, &pairing->arrays.list) {
         if ((!own->is_scratch && !own->is_ignored) || own->memory != window->memory) continue;
@@ -207,8 +221,8 @@ static bool find_strays_in(const struct window *window, struct replayer *replaye
         return false;
     uint32_t count = 0;
     for (size_t at = 0; at < size; at++) {
-        uint8_t written =
-            (buffers.staged[at] != buffers.other[at] ? MARK_WRITTEN : 0) | buffers.marks[at];
+        uint8_t written = (buffers.staged[at] != buffers.other[at] ? MARK_WRITTEN : 0) |
+                          (buffers.allowed[at] & MAY_BE_REWRITTEN ? 0 : buffers.marks[at]);
         count += buffers.marks[at] = (written & ~buffers.allowed[at] & MARK_WRITTEN) / MARK_WRITTEN;
     }
     if (count && !stray->bytes) {

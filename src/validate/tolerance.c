@@ -19,6 +19,9 @@ static const struct {
 };
 #define SHORT_SUM 4096.0 // longer ones get the root of how much longer they are
 #define MOST_GROWTH 64.0
+// Varied inputs show mistakes as large as the values themselves, and may round worse than the
+// program's.
+#define VARIED_LENIENCY 4
 
 enum { EXPONENT_COUNT = 2048, COARSEST = 2 * EXPONENT_COUNT, LEAST_KINDS = 24 };
 
@@ -28,6 +31,7 @@ enum { SAMPLED_BYTES = 4 << 20, SAMPLING_STEP = 61 };
 // Of one field's finite values that are not zero.
 struct magnitudes {
     uint64_t by_exponent[EXPONENT_COUNT];
+    uint64_t leads[EXPONENT_COUNT]; // a bit for each way in which a fraction starts
     double largest;
     int fineness;   // COARSEST less the exponent of the lowest bit that any has set
     uint64_t kinds; // a bit for the hash of each
@@ -43,6 +47,7 @@ SPECIALISED void survey_floats(enum scalar scalar, unsigned bytes, const struct 
         double size = fabs(float_value(scalar, bits_at(window_buffers.expected, at, bytes)));
         uint64_t bits = bits_at(&size, 0, 8), exponent = bits >> 52;
         magnitudes->by_exponent[exponent]++;
+        magnitudes->leads[exponent] |= 1ull << (bits >> 46 & 63);
         if (!exponent || exponent == EXPONENT_COUNT - 1) continue;
         int own = COARSEST - ((int)exponent - 1075 + __builtin_ctzll(bits | 1ull << 52));
         fineness = MOST(fineness, own);
@@ -77,12 +82,19 @@ static uint64_t count_scalars(const struct walk *walk) {
     return count;
 }
 
+// Values of nearly one size count once. They are likely a marker, such as the -1e9 of a mask, and
+// tell nothing of how the others round.
+static uint64_t weight_of(const struct magnitudes *magnitudes, int exponent) {
+    uint64_t leads = magnitudes->leads[exponent];
+    return leads && leads >> __builtin_ctzll(leads) <= 3 ? 1 : magnitudes->by_exponent[exponent];
+}
+
 // The power of two at or below the median; 0 if there are no values.
 static double median_of(const struct magnitudes *magnitudes) {
     uint64_t total = 0, seen = 0;
-    for (int at = 1; at < EXPONENT_COUNT - 1; at++) total += magnitudes->by_exponent[at];
+    for (int at = 1; at < EXPONENT_COUNT - 1; at++) total += weight_of(magnitudes, at);
     for (int at = 1; total && at < EXPONENT_COUNT - 1; at++)
-        if (2 * (seen += magnitudes->by_exponent[at]) >= total) return ldexp(1, at - 1023);
+        if (2 * (seen += weight_of(magnitudes, at)) >= total) return ldexp(1, at - 1023);
     return 0;
 }
 
@@ -102,8 +114,13 @@ static struct tolerance tolerance_for(enum scalar scalar, const struct magnitude
         defaults[scalar].grows ? fmin(sqrt(fmax(leniency->depth / SHORT_SUM, 1)), MOST_GROWTH) : 1;
     double rtol = defaults[scalar].rtol * growth * leniency->factor;
     struct tolerance given = leniency->given;
-    if (given.rtol >= 0) rtol = given.rtol;
-    double atol = rtol ? fmax(rtol * median_of(magnitudes), defaults[scalar].floor) : 0;
+    if (leniency->is_for_varied)
+        rtol = fmax(rtol * VARIED_LENIENCY, given.rtol);
+    else if (given.rtol >= 0)
+        rtol = given.rtol;
+    double scale = median_of(magnitudes) * (given.rtol < 0 ? fmax(leniency->atol_growth, 1) : 1);
+    double atol = rtol ? fmax(rtol * scale, defaults[scalar].floor) : 0;
+    if (leniency->is_for_varied) return (struct tolerance){fmax(atol, given.atol), rtol};
     double step = given.rtol < 0 && given.atol < 0 && leniency->factor == 1
                       ? exact_step(scalar, magnitudes)
                       : 0;
@@ -136,12 +153,13 @@ static bool survey_some(const struct extent *extent, const struct source *expect
 static bool conclude(const struct layout *layout, const struct magnitudes *magnitudes,
                      const struct leniency *leniency, struct survey *survey) {
     bool needs_all = false;
-    survey->is_zero = survey->zeros_pass = true;
+    survey->is_zero = survey->zeros_pass = survey->is_finite = true;
     for (size_t at = 0; at < layout->field_count; at++) {
         enum scalar scalar = layout->fields[at].scalar;
         const struct magnitudes *own = &magnitudes[at];
         struct tolerance tolerance = survey->tolerances[at] = tolerance_for(scalar, own, leniency);
         bool is_finite = !own->by_exponent[EXPONENT_COUNT - 1];
+        survey->is_finite &= is_finite;
         survey->is_zero &= is_finite && own->largest == 0;
         survey->zeros_pass &=
             is_finite && own->largest <= tolerance.atol + tolerance.rtol * own->largest;

@@ -112,14 +112,16 @@ static struct tolerance tolerance_of(const float *values, size_t count, struct l
 
 TEST(the_default_tolerance_follows_the_median_and_no_outlier) {
     const float values[] = {0, 0, 0, 0, 0.3f, -0.4f, 0.45f, 1e30f, 1e-30f, INFINITY, NAN};
-    struct tolerance plain =
-        tolerance_of(values, COUNT_OF(values), (struct leniency){{-1, -1}, 1, 1});
+    struct tolerance plain = tolerance_of(
+        values, COUNT_OF(values), (struct leniency){.given = {-1, -1}, .depth = 1, .factor = 1});
     assert_true(plain.rtol == 5e-5 && plain.atol == 5e-5 / 4);
     struct tolerance summed =
-        tolerance_of(values, COUNT_OF(values), (struct leniency){{-1, -1}, 1 << 20, 1});
+        tolerance_of(values, COUNT_OF(values),
+                     (struct leniency){.given = {-1, -1}, .depth = 1 << 20, .factor = 1});
     assert_true(summed.rtol == 16 * 5e-5);
     struct tolerance given =
-        tolerance_of(values, COUNT_OF(values), (struct leniency){{-1, 0.5}, 1 << 20, 1});
+        tolerance_of(values, COUNT_OF(values),
+                     (struct leniency){.given = {-1, 0.5}, .depth = 1 << 20, .factor = 1});
     assert_true(given.rtol == 0.5 && given.atol == 0.125);
 }
 
@@ -170,8 +172,8 @@ TEST(the_tolerance_is_the_same_for_every_type_and_place) {
 TEST(whole_numbers_may_not_be_a_step_off) {
     static float values[1025];
     for (size_t at = 0; at < COUNT_OF(values); at++) values[at] = (float)(at * at);
-    struct tolerance tolerance =
-        tolerance_of(values, COUNT_OF(values), (struct leniency){{-1, -1}, 1, 1});
+    struct tolerance tolerance = tolerance_of(
+        values, COUNT_OF(values), (struct leniency){.given = {-1, -1}, .depth = 1, .factor = 1});
     assert_true(tolerance.atol == 0.25 && tolerance.rtol == 0x1p-22);
 }
 

@@ -1,13 +1,15 @@
 """Whole Python functions, and kernels in Python programs."""
 
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
 from harness import check_schema
 from validation import FOLDER
 
-NUMPY, TORCH = FOLDER / "functions.py", FOLDER / "gpu_functions.py"
+NUMPY, HABITS, TORCH = (FOLDER / f"{name}.py" for name in ("functions", "habits", "gpu_functions"))
 
 
 def judge(kernhone, names, *options, status, file=NUMPY, reference="reference", inputs="inputs"):
@@ -87,6 +89,58 @@ def test_inputs_that_no_seed_fixes_are_reported(kernhone):
 def test_a_reference_that_fails_decides_nothing(kernhone, reference, words):
     report, found = judge(kernhone, ["idle"], reference=reference, status=125)
     assert (words in report["reason"], report["valid"], found) == (True, False, {})
+
+
+@pytest.mark.parametrize(
+    ("reference", "inputs", "verdicts"),
+    [
+        ("project", "rows", {"project": "valid"}),
+        ("relu", "rows", {"identity": "wrong", "lazy": "crashed"}),
+        ("relu", "fixed_rows", {"relu": "valid", "cached": "wrong"}),
+        ("total", "long_row", {"total_by_blocks": "valid", "total_without_tail": "wrong"}),
+        ("python_total", "doubles", {"total": "valid", "narrow_total": "wrong"}),
+        ("attend", "half_rows", {"attend_fused": "valid", "attend_unscaled": "wrong"}),
+        ("store", "with_output", {"store": "valid", "accumulate": "wrong"}),
+        ("decay", "layer", {"decay": "valid", "forgets_to_decay": "wrong"}),
+    ],
+)
+def test_state_and_data_decide_no_verdict(kernhone, reference, inputs, verdicts):
+    sides = {"file": HABITS, "reference": reference, "inputs": inputs}
+    _, found = judge(kernhone, list(verdicts), "--seeds=2", **sides, status=None)
+    assert {name: candidate["verdict"] for name, candidate in found.items()} == verdicts
+
+
+def test_each_side_gets_its_own_modules(kernhone, tmp_path):
+    for folder, factor in (("old", 2), ("new", 3)):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "kernels.py").write_text(f"FACTOR = {factor}")
+        (tmp_path / folder / "model.py").write_text(
+            "from kernels import FACTOR\ninputs = lambda: 7\nforward = lambda x: x * FACTOR"
+        )
+    sides = ["--reference=old/model.py:forward", "--candidate=new/model.py:forward"]
+    report = kernhone.json("validate", *sides, "--inputs=old/model.py:inputs", status=1)
+    first = report["candidates"][0]["mismatches"][0]["first"]
+    assert (first["reference"], first["candidate"]) == (14, 21)
+
+
+def test_a_functions_children_end_with_kernhone(kernhone, tmp_path):
+    kernhone.environment["KERNHONE_PYTHON"] = sys.executable
+    sides = [f"--candidate={HABITS}:relu"]
+    sides += [f"--reference={HABITS}:starts_a_child", f"--inputs={HABITS}:rows"]
+    with kernhone.start("validate", *sides) as process:
+        while not (tmp_path / "started").exists():
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.kill()
+    status = Path("/proc", (tmp_path / "child").read_text(), "cmdline")
+    for _ in range(200):
+        try:
+            if not status.read_bytes():
+                return
+        except OSError:
+            return
+        time.sleep(0.05)
+    pytest.fail("the child is still running")
 
 
 @pytest.mark.gpu

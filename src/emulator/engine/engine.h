@@ -21,6 +21,7 @@
 #include "model/arch.h"
 
 struct footprint;
+struct updates;
 struct recorder;
 struct engine;
 struct engine_module;
@@ -116,6 +117,8 @@ struct engine_launch {
     // the sum of its transactions.
     struct footprint *footprint;
     uint64_t *transactions;
+    struct updates *updates; // may be set beside a footprint
+    bool is_unkind;          // warps run from the last to the first, and shared memory is poisoned
 };
 
 enum fault_kind {

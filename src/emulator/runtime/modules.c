@@ -253,6 +253,10 @@ enum status modules_get_kernel(struct module *module, const char *name, struct k
     return REQUIRE(*kernel && map_put(&module->kernels, key, *kernel), STATUS_OUT_OF_MEMORY);
 }
 
+const char *modules_next_kernel(struct module *module, const char *previous) {
+    return engine_next_kernel(module->loaded, previous);
+}
+
 enum status modules_get_variable(struct module *module, const char *name,
                                  struct allocation *variable) {
     TRY(THEN(VALID(name), check_module(module)));

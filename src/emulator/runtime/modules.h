@@ -37,6 +37,8 @@ enum status modules_load_file(struct module **module, const char *path);
 enum status modules_load_data(struct module **module, const void *data);
 enum status modules_unload(struct module *module);
 enum status modules_get_kernel(struct module *module, const char *name, struct kernel **kernel);
+// As engine_next_kernel, of one that was loaded on request.
+const char *modules_next_kernel(struct module *module, const char *previous);
 enum status modules_get_variable(struct module *module, const char *name,
                                  struct allocation *variable);
 

@@ -35,8 +35,10 @@ void backend_free(uint64_t address, size_t size);
 // Either side may be on the host or on the device.
 bool backend_copy(uint64_t to, uint64_t from, size_t size, struct error *error);
 
-// These are false when the kernel faults or will not launch. `footprint` is on the device, or 0.
-bool backend_launch(uint64_t footprint, uint64_t *transactions, struct error *error);
+// These are false when the kernel faults or will not launch. `footprint` is on the device, or 0;
+// with one, the emulator fills in its part of `watched`.
+bool backend_launch(uint64_t footprint, bool is_unkind, struct watched *watched,
+                    struct error *error);
 // Empties the caches, and launches.
 bool backend_time(uint64_t *nanoseconds, struct error *error);
 

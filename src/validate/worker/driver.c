@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "validate/worker/backend.h"
+#include "validate/worker/descriptors.h"
 #include "validate/worker/watcher.h"
 
 // More than any chip's last cache: 126 MB on Blackwell, 256 MB on MI300.
@@ -216,6 +217,14 @@ static void list_kernels(struct text *kernels) {
     free((void *)functions);
 }
 
+// HIP cannot list them. But a code object names each kernel's descriptor, NAME.kd.
+static void list_amd_kernels(const char *code, size_t size, struct text *kernels) {
+    const char *(*next)(void *, const char *) = dlsym(driver.library, "kernhone_next_kernel");
+    for (const char *name = NULL; next && (name = next(driver.module, name));)
+        text_format(kernels, "%s\n", name);
+    if (!next) descriptors_list(code, size, kernels);
+}
+
 bool backend_load(const void *code, size_t size, struct text *kernels, struct error *error) {
     if (driver.module) BOTH(ModuleUnload, void *)(driver.module);
     driver.module = NULL;
@@ -223,6 +232,7 @@ bool backend_load(const void *code, size_t size, struct text *kernels, struct er
                      ? load_from_file(code, size)
                      : CUDA(cuModuleLoadData, void **, const void *)(&driver.module, code);
     if (!status && !driver.is_hip) list_kernels(kernels);
+    if (!status && driver.is_hip) list_amd_kernels(code, size, kernels);
     return check(status, "its code does not load on this GPU", error);
 }
 
@@ -297,8 +307,9 @@ static bool start(struct error *error) {
                  "the kernel did not launch", error);
 }
 
-bool backend_launch(uint64_t footprint, uint64_t *transactions, struct error *error) {
-    if (transactions) *transactions = 0;
+bool backend_launch(uint64_t footprint, bool is_unkind, struct watched *watched,
+                    struct error *error) {
+    (void)is_unkind, (void)watched;
     return (!driver.aim || driver.aim(footprint, error)) && start(error) &&
            check(wait_for_device(), "the kernel faulted", error);
 }

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "emulator/engine/engine.h"
+#include "emulator/engine/run/updates.h"
 #include "validate/worker/backend.h"
 
 static struct {
@@ -94,17 +95,23 @@ bool backend_copy(uint64_t to, uint64_t from, size_t size, struct error *error) 
     return true;
 }
 
-bool backend_launch(uint64_t footprint, uint64_t *transactions, struct error *error) {
+bool backend_launch(uint64_t footprint, bool is_unkind, struct watched *watched,
+                    struct error *error) {
+    static struct updates updates;
     const struct launch_shape *shape = &emulator.launch->shape;
     struct engine_launch launch = {.dynamic_shared_bytes = shape->shared_bytes,
                                    .arguments = emulator.launch->arguments,
                                    .cooperative = shape->cooperative,
-                                   .footprint = at_address(footprint)};
-    launch.transactions = transactions;
+                                   .footprint = at_address(footprint),
+                                   .is_unkind = is_unkind};
+    if (watched) launch.transactions = &watched->transactions;
+    if (watched && !shape->cooperative) launch.updates = memset(&updates, 0, sizeof updates);
     memcpy(launch.grid, shape->grid, sizeof launch.grid);
     memcpy(launch.block, shape->block, sizeof launch.block);
     enum fault_kind fault;
-    return engine_launch(emulator.engine, emulator.kernel, &launch, &fault, error);
+    bool ran = engine_launch(emulator.engine, emulator.kernel, &launch, &fault, error);
+    if (launch.updates) watched->lost_update = updates_lost(&updates);
+    return ran;
 }
 
 bool backend_time(uint64_t *nanoseconds, struct error *error) {

@@ -20,7 +20,7 @@ enum request {
     REQUEST_VARIABLE, // payload: a symbol. The answer has its address and size, or zeros
     REQUEST_WRITE,    // an address and a size: from the window to there
     REQUEST_READ,     // and back
-    REQUEST_LAUNCH,   // it runs to its end
+    REQUEST_LAUNCH,   // it runs to its end. With a `size` of 1, as engine_launch's `is_unkind` says
     REQUEST_WATCH,    // the same, with `size` bytes of marks. Payload: the footprint's memories.
                       // The answer has the marks' address, and struct watched as its payload
     REQUEST_REMEMBER, // payload: spans, whose contents REQUEST_TIME puts back before it launches
@@ -48,6 +48,7 @@ struct preparation {
 struct watched {
     uint64_t stray_write;  // as in struct footprint
     uint64_t transactions; // counted only in the emulator
+    uint64_t lost_update;  // an address that its blocks race for, or 0; likewise
 };
 
 #endif

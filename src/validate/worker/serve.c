@@ -131,7 +131,7 @@ static enum answer watch(struct exchange *exchange) {
         !backend_copy(base + mapped_at, (uintptr_t)worker.mapped.items, mapped_bytes, error))
         return ANSWER_FAILED;
     struct watched watched = {0};
-    if (!backend_launch(base, &watched.transactions, error)) return ANSWER_FAULTED;
+    if (!backend_launch(base, false, &watched, error)) return ANSWER_FAULTED;
     if (!backend_copy((uintptr_t)&footprint, base, sizeof footprint, error)) return ANSWER_FAILED;
     watched.stray_write = footprint.stray_write;
     exchange->answer.address = base + marks_at;
@@ -187,7 +187,8 @@ static enum answer serve(struct exchange *exchange) {
         return done_if(backend_copy(request->address, window, request->size, error), ANSWER_FAILED);
     case REQUEST_READ:
         return done_if(backend_copy(window, request->address, request->size, error), ANSWER_FAILED);
-    case REQUEST_LAUNCH: return done_if(backend_launch(0, NULL, error), ANSWER_FAULTED);
+    case REQUEST_LAUNCH:
+        return done_if(backend_launch(0, request->size, NULL, error), ANSWER_FAULTED);
     case REQUEST_WATCH: return watch(exchange);
     case REQUEST_REMEMBER: return done_if(remember(exchange), ANSWER_FAILED);
     case REQUEST_TIME:

@@ -31,7 +31,9 @@ struct block *block_start(struct worker *worker, uint64_t number) {
         worker_fault(worker, number, FAULT_OUT_OF_MEMORY, "out of memory");
         return NULL;
     }
-    memset(block->shared, 0, shared_bytes);
+    // Cooperative groups may count on zeros in the part that is reserved for them.
+    bool poisons = grid->launch->is_unkind && !grid->program->reserved_shared_bytes;
+    memset(block->shared, poisons ? 0xff : 0, shared_bytes);
     block->next = NULL;
     block->number = number;
     block->live = block->runnable = (uint32_t)low_bits(grid->warp_count);
@@ -205,8 +207,11 @@ enum block_outcome block_run(struct worker *worker, struct block *block) {
             return BLOCK_STOPPED;
         }
         round.working = round.spinning = false;
-        EACH_LANE (index, block->runnable)
-            if (!take_turn(worker, block, (unsigned)index, &round)) return BLOCK_STOPPED;
+        for (uint32_t rest = block->runnable, index; rest; rest ^= 1u << index) {
+            index = (uint32_t)(worker->grid->launch->is_unkind ? 31 - __builtin_clz(rest)
+                                                               : __builtin_ctz(rest));
+            if (!take_turn(worker, block, index, &round)) return BLOCK_STOPPED;
+        }
     }
     return round.news ? BLOCK_WAITING : BLOCK_STUCK;
 }

@@ -7,6 +7,7 @@
 #include "device_ir/blocks.h"
 #include "device_ir/sites.h"
 #include "emulator/engine/run/capturing.h"
+#include "emulator/engine/run/updates.h"
 #include "emulator/engine/run/worker.h"
 
 enum { LOG_BATCH = 256 };
@@ -199,8 +200,12 @@ void recording_observe(struct warp *warp, uint32_t site, enum space space, uint6
     const struct grid *grid = warp->worker->grid;
     if (grid->launch->footprint)
         mark_footprint(grid->launch->footprint, &grid->program->sites[site], lanes, addresses);
-    if (grid->recording.heat)
-        observe_heat(grid, grid->program->sites[site].access, lanes, addresses);
+    enum access access = grid->program->sites[site].access;
+    if (grid->launch->updates && access != ACCESS_ATOMIC)
+        EACH_LANE (lane, lanes)
+            updates_note(grid->launch->updates, addresses[lane], warp->block->number,
+                         access == ACCESS_STORE);
+    if (grid->recording.heat) observe_heat(grid, access, lanes, addresses);
     uint64_t id = grid->recording.log ? site_id(grid, site, space) : 0;
     if (id) log_request(warp, id, lanes, addresses);
 }

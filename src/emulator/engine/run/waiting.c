@@ -4,6 +4,7 @@
 // volatile or atomic accesses ends its turn, so that whoever it waits for can run: other warps,
 // then (on NVIDIA's chips, which promise that) its own other lanes, then other blocks.
 #include "emulator/engine/run/steps.h"
+#include "emulator/engine/run/updates.h"
 #include "emulator/engine/run/worker.h"
 
 enum {
@@ -127,6 +128,8 @@ static bool polls_host_memory(const struct warp *warp, const struct instruction 
 }
 
 const struct instruction *step_poll(struct warp *warp, const struct instruction *instruction) {
+    struct updates *updates = warp->worker->grid->launch->updates;
+    if (updates && !updates->synchronises) updates->synchronises = true;
     if (++warp->poll_count % POLLS_OF_ANY_SPIN == 0)
         return give_way(warp, instruction + 1, PAUSE_POLLING);
     if (is_news(warp, instruction)) {

@@ -100,6 +100,11 @@ EXPORTED api_error kernhone_kernel_parameters(const void *address,
         THEN(modules_find_kernel(address, &kernel), give_parameters(kernel, places, count)));
 }
 
+// For a replay, likewise.
+EXPORTED const char *kernhone_next_kernel(struct module *module, const char *previous) {
+    return modules_next_kernel(module, previous);
+}
+
 // Every context is the device's primary one, and it is always current.
 static void *the_context;
 #define THE_CONTEXT ((driver_context)(&the_context))
