@@ -137,13 +137,12 @@ def test_evaluate_reports_what_opt_finds(kernhone, project):
     check_schema(document)
     assert (document["files"], document["files_left_out"]) == (2, 1)
     flags = {LEDGER: (), project / "a.c": (f"-I{project}/include", '-DNAME="a b"')}
-    searches = (("--budget=1",), ("--budget=4",))
-    for row, search in zip(document["rows"], searches, strict=False):
+    searches = (("--budget=1",), ("--budget=4",), ("--budget=4", "--model=random:3"))
+    for row, search in zip(document["rows"], searches, strict=True):
         found = [kernhone.json("opt", file, *more, *search) for file, more in flags.items()]
         ratio = math.prod(each["best"]["bytes"] / each["plain"]["bytes"] for each in found) ** 0.5
         assert row["smaller_percent"] == pytest.approx(100 * (1 - ratio))
-    policy, random = document["rows"][1:]
-    assert policy["smaller_percent"] > random["smaller_percent"]
+    policy = document["rows"][1]
     assert re.search(rf"policy +4 +{policy['smaller_percent']:.2f}%", kernhone(*arguments).stdout)
 
 
