@@ -1,5 +1,6 @@
 # The first two also run inside users' programs, so they stay apart from SQLite.
-kernhone_library(kernhone_spool capture_write.c chunks_write.c request_log.c spool.c)
+kernhone_library(kernhone_spool amd_metadata.c capture_write.c chunks_write.c request_log.c
+    spool.c)
 target_link_libraries(kernhone_spool PUBLIC kernhone_base)
 
 kernhone_library(kernhone_code elf_image.c line_table.c)

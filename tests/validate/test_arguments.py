@@ -194,4 +194,7 @@ def test_a_real_amd_code_object_tells_its_parameters(tmp_path):
         "16 312 big Big",
         "328 4 count int32",
     ]
-    assert subprocess.run([*lister, "absent"]).returncode == 1
+    flags.remove("--no-gpu-bundle-output")
+    subprocess.run(["clang-22", "-O2", *flags, "k.hip", "-o", "k.hsaco"], cwd=tmp_path, check=True)
+    absent = subprocess.run([*lister, "absent"], capture_output=True, text=True)
+    assert (absent.returncode, absent.stdout) == (1, "before\nk\n")

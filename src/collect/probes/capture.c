@@ -1,8 +1,8 @@
 #include "collect/probes/capture.h"
 
 #include "base/file.h"
-#include "collect/probes/metadata.h"
 #include "collect/snapshot.h"
+#include "run/amd_metadata.h"
 #include "run/spool.h"
 
 enum { COPY_BY_ADDRESS = 4, END_OF_EXTRA = 3 };
@@ -66,8 +66,8 @@ static const char *describe(struct snapshot *snapshot, const struct attempt *att
     launch->shape.cooperative = attempt->cooperative;
     snapshot->read = read_memory;
     if (runtime_is_emulator() ? !ask_emulator(snapshot, attempt->kernel)
-                              : !metadata_read_parameters(snapshot->code, snapshot->code_size,
-                                                          &snapshot->arena, launch))
+                              : !amd_metadata_read_parameters(snapshot->code, snapshot->code_size,
+                                                              &snapshot->arena, launch))
         return "its code object does not describe its parameters";
     if (!snapshot_set_arguments(snapshot, attempt->parameters, attempt->extra, END_OF_EXTRA))
         return "its arguments are missing";

@@ -7,7 +7,7 @@ function(add_helper name)
     install(TARGETS ${name} RUNTIME DESTINATION ${KERNHONE_LIBRARY_DIR})
 endfunction()
 
-add_helper(kernhone-replay-gpu SOURCES serve.c driver.c LIBRARIES kernhone_base dl)
+add_helper(kernhone-replay-gpu SOURCES serve.c driver.c LIBRARIES kernhone_spool dl)
 if(LLVM_FOUND AND CUDA_INCLUDE_DIR)
     add_helper(kernhone-replay-emulator SOURCES serve.c emulator.c LIBRARIES kernhone_engine)
     add_helper(kernhone-ir-types SOURCES ir_types.c LIBRARIES kernhone_llvm)

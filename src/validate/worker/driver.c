@@ -9,8 +9,8 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "run/amd_metadata.h"
 #include "validate/worker/backend.h"
-#include "validate/worker/descriptors.h"
 #include "validate/worker/watcher.h"
 
 // More than any chip's last cache: 126 MB on Blackwell, 256 MB on MI300.
@@ -26,6 +26,7 @@ enum {
 static struct {
     bool is_hip;
     void *library, *module, *function, *events[2];
+    struct text amd_code;
     const struct prepared_launch *launch;
     ARRAY(void *) parameters;
     ARRAY(struct heat_span) reserved, mapped;
@@ -217,12 +218,14 @@ static void list_kernels(struct text *kernels) {
     free((void *)functions);
 }
 
-// HIP cannot list them. But a code object names each kernel's descriptor, NAME.kd.
+// HIP tells nothing of a module's kernels. The emulator's runtime does, and so does a code object.
 static void list_amd_kernels(const char *code, size_t size, struct text *kernels) {
+    text_clear(&driver.amd_code);
+    text_add_bytes(&driver.amd_code, code, size);
     const char *(*next)(void *, const char *) = dlsym(driver.library, "kernhone_next_kernel");
     for (const char *name = NULL; next && (name = next(driver.module, name));)
         text_format(kernels, "%s\n", name);
-    if (!next) descriptors_list(code, size, kernels);
+    if (!next) amd_metadata_list_kernels(code, size, kernels);
 }
 
 bool backend_load(const void *code, size_t size, struct text *kernels, struct error *error) {
@@ -250,6 +253,24 @@ static bool check_parameters(const struct prepared_launch *launch, struct error 
     return prepared_launch_agrees(launch, at, 0, 0, error);
 }
 
+// A compressed bundle cannot be read, and is taken on trust.
+static bool check_amd_parameters(const struct prepared_launch *launch, struct error *error) {
+    int (*ask)(void *, const struct parameter_place **, uint32_t *) =
+        dlsym(driver.library, "kernhone_kernel_parameters");
+    struct captured_launch own = {.texts[TEXT_SYMBOL] = launch->symbol};
+    struct arena arena = {0};
+    bool is_known = ask ? !ask(driver.function, &own.parameters, &own.parameter_count)
+                        : amd_metadata_read_parameters(text_string(&driver.amd_code),
+                                                       driver.amd_code.length, &arena, &own);
+    bool agrees = true;
+    for (uint32_t at = 0; is_known && agrees && at < own.parameter_count; at++)
+        agrees = prepared_launch_agrees(launch, at, own.parameters[at].offset,
+                                        own.parameters[at].size, error);
+    arena_release(&arena);
+    return !is_known ||
+           (agrees && prepared_launch_agrees(launch, own.parameter_count, 0, 0, error));
+}
+
 bool backend_prepare(const struct prepared_launch *launch, struct error *error) {
     if (BOTH(ModuleGetFunction, void **, void *, const char *)(&driver.function, driver.module,
                                                                launch->symbol))
@@ -259,7 +280,7 @@ bool backend_prepare(const struct prepared_launch *launch, struct error *error) 
     for (uint32_t at = 0; at < launch->parameter_count; at++)
         if (!ARRAY_PUSH(&driver.parameters, launch->arguments + launch->parameters[at].offset))
             return FAIL_NO_MEMORY(error);
-    if (driver.is_hip) return true;
+    if (driver.is_hip) return check_amd_parameters(launch, error);
     // The program must have asked for these, if it needed them.
     CUDA(cuFuncSetAttribute, void *, int, int)(driver.function, MOST_DYNAMIC_SHARED,
                                                (int)launch->shape.shared_bytes);

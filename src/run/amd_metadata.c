@@ -1,5 +1,5 @@
 // The note is MessagePack: {"amdhsa.kernels": [{".name": ..., ".args": [{".offset": ...}]}]}.
-#include "collect/probes/metadata.h"
+#include "run/amd_metadata.h"
 
 #include <elf.h>
 
@@ -59,10 +59,12 @@ static struct item value_of(struct cursor map, const char *key) {
     return take_item(&value);
 }
 
-static struct cursor find_note(const void *code, size_t size) {
+static struct cursor find_note(const char *bundle, size_t size) {
+    const char *code = memmem(bundle, size, ELFMAG, SELFMAG);
+    if (code) size -= (size_t)(code - bundle);
     Elf64_Ehdr header;
     Elf64_Phdr segment;
-    if (size < sizeof header || memcmp(code, ELFMAG, SELFMAG) != 0) return (struct cursor){0};
+    if (!code || size < sizeof header) return (struct cursor){0};
     memcpy(&header, code, sizeof header);
     struct cursor segments = cursor_over(code, size);
     take_part(&segments, header.e_phoff);
@@ -103,8 +105,17 @@ static bool read_arguments(struct cursor list, struct arena *arena,
     return places;
 }
 
-bool metadata_read_parameters(const void *code, size_t size, struct arena *arena,
-                              struct captured_launch *launch) {
+void amd_metadata_list_kernels(const void *code, size_t size, struct text *names) {
+    struct cursor kernels = member(find_note(code, size), "amdhsa.kernels");
+    for (uint64_t left = take_item(&kernels).number; left && !kernels.overran; left--) {
+        struct cursor name = value_of(kernels, ".name").text;
+        if (name.next) text_format(names, "%.*s\n", (int)cursor_left(&name), name.next);
+        skip_value(&kernels);
+    }
+}
+
+bool amd_metadata_read_parameters(const void *code, size_t size, struct arena *arena,
+                                  struct captured_launch *launch) {
     struct cursor kernels = member(find_note(code, size), "amdhsa.kernels");
     for (uint64_t left = take_item(&kernels).number; left && !kernels.overran; left--) {
         if (is_text(value_of(kernels, ".name"), launch->texts[TEXT_SYMBOL]))
