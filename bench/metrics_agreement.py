@@ -3,8 +3,8 @@
 Usage: metrics_agreement.py KERNHONE PROFILE PROGRAM [ARGS]
 
 Nsight Compute reads the counters that Kernhone read (or their USUAL twins), with caches and clocks
-left alone. Each
-metric is then worked out from its readings by the formulas that `metrics --explain` prints. With
+left alone; with COLD=1, both tools empty the caches before each launch. Each metric is then worked
+out from its readings by the formulas that `metrics --explain` prints. With
 NCU_TWICE=1, a second run of Nsight Compute shows how well it agrees with itself. With READINGS=DIR,
 what each tool printed is kept there, and is used in place of running that tool again.
 """
@@ -22,6 +22,7 @@ from typing import Any
 
 Launch = dict[str, float]
 
+COLD = "COLD" in os.environ
 COUNT_UNITS = ("Bytes", "FLOPS", "FLOPs/Byte")
 COUNT_BOUND, RATE_BOUND = 0.02, 0.10
 PERCENT_ROUNDING = 0.005  # Nsight Compute prints two decimals
@@ -56,8 +57,8 @@ def kept_output_of(name: str, *command: str) -> str:
 def read_with_ncu(name: str, counters: list[str], program: tuple[str, ...]) -> list[Launch]:
     text = kept_output_of(
         name,
-        *("ncu", "--cache-control", "none", "--clock-control", "none", "--csv", "--page", "raw"),
-        *("--print-units", "base", "--metrics", ",".join(counters), *program),
+        *("ncu", "--cache-control", "all" if COLD else "none", "--clock-control", "none", "--csv"),
+        *("--page", "raw", "--print-units", "base", "--metrics", ",".join(counters), *program),
     )
     rows = list(csv.DictReader(io.StringIO(text[text.index('"ID"') :])))[1:]
     return [
@@ -137,7 +138,8 @@ def read_like_kernhone(name: str, kernels: list[Any], program: tuple[str, ...]) 
 
 
 def main(kernhone: str, profile: str, *program: str) -> None:
-    record = ("metrics", "--format", "json", "--per-launch", "--profile", profile)
+    record = ["metrics", "--format", "json", "--per-launch", "--profile", profile]
+    record += ["--cold-caches"] * COLD
     report = json.loads(kept_output_of(f"{profile}.json", kernhone, *record, "--", *program))
     everything = report["kernels"]
     runs = range(1 + ("NCU_TWICE" in os.environ))

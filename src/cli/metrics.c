@@ -4,7 +4,8 @@
 #include "collect/gpus.h"
 #include "report/metrics_catalog.h"
 
-static const struct option catalog_options[] = {
+static const struct option own_options[] = {
+    {"--cold-caches", NULL, "empty the L2 cache before each launch, and replay none", false},
     {"--list", NULL, "name the metrics and the profiles, and run nothing", false},
     {"--explain", "NAME", "give a metric's formulas, for every chip or for --arch", false},
     {0},
@@ -61,7 +62,8 @@ static const char *nvidia_counters(const name_list *chosen, struct arguments *ar
 
 static int record(const name_list *chosen, struct arguments *arguments, struct error *error) {
     struct order order = {.subject = SUBJECT_METRICS,
-                          .counters = nvidia_counters(chosen, arguments)};
+                          .counters = nvidia_counters(chosen, arguments),
+                          .cold_caches = arguments_value(arguments, "--cold-caches")};
     struct fact facts[] = {{METRICS_FACT, names_join(chosen, &arguments->arena)}, {0}};
     if (order.counters && facts->value)
         return record_and_show(arguments, order, chosen->count ? facts : NULL, error);
@@ -87,6 +89,6 @@ const struct command command_metrics = {
     .summary = "Say how near each kernel is to the GPU's limits, and what bounds it",
     .usage = TARGET_USAGE "\n--list\n--explain NAME",
     .operands = OPERANDS_PROGRAM,
-    .options = {metric_options, catalog_options, RECORD_OPTION_TABLES, replay_options},
+    .options = {metric_options, own_options, RECORD_OPTION_TABLES, replay_options},
     .run = run_metrics,
 };

@@ -44,6 +44,9 @@ static bool read_options(struct job *job, struct error *error) {
     const char *output = arguments_value(arguments, "--output");
     job->order.probes = arguments_value(arguments, "--probes");
     if (!replay_read(arguments, &job->replay, error)) return false;
+    // Nothing can empty the caches between the passes of a kernel that is replayed.
+    if (job->order.cold_caches && job->replay == REPLAY_ALWAYS)
+        return FAIL_USAGE(error, "--cold-caches does not go with --replay always");
     job->order.replay = job->replay == REPLAY_ALWAYS;
     if (save && output && strcmp(save, output) == 0)
         return FAIL_USAGE(error, "--save and --output both name %s", save);

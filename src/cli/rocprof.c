@@ -178,6 +178,8 @@ static bool run_pass(struct job *job, const char *folder, struct child_options o
 // The program's output is shown once. A pass that was stopped, or wrote nothing, is the last.
 static bool run_passes(struct job *job, struct child_options options, struct child_result *ending,
                        struct error *error) {
+    if (arguments_value(job->arguments, "--cold-caches"))
+        return FAIL_USAGE(error, "rocprofv3 cannot empty the caches: leave out --cold-caches");
     const char *replay = arguments_value(job->arguments, "--replay");
     double deadline = seconds_now() + options.timeout_seconds;
     struct text repeated = {0};

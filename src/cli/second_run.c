@@ -49,6 +49,11 @@ bool second_run_is_needed(struct run *run, enum replay replay, double seconds, s
     if (!rows_next(
             run_query(run, "SELECT 1 FROM processes, launches WHERE collector = 'cupti'", "")))
         return false;
+    if (order->cold_caches) {
+        run_add_note(run, NOTE_REMARK, 0,
+                     "the L2 cache was emptied before each launch, and no kernel was replayed");
+        return false;
+    }
     const char *what = NULL;
     if (order->subject == SUBJECT_METRICS && !order->replay &&
         (order->lacking = find_lacking(run, arena))) {

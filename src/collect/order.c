@@ -11,9 +11,9 @@ uint64_t likeness_id(uint64_t kernel, const uint32_t grid[3], const uint32_t blo
 }
 
 char *order_write(struct arena *arena, const struct order *order) {
-    return arena_format(arena, "%d %d %" PRIu32 " %" PRIu64 " %d:%s %s", order->subject,
-                        order->probes, order->page_shift, order->most_requests, order->replay,
-                        order->lacking ? order->lacking : "",
+    return arena_format(arena, "%d %d %" PRIu32 " %" PRIu64 " %d %d:%s %s", order->subject,
+                        order->probes, order->page_shift, order->most_requests, order->cold_caches,
+                        order->replay, order->lacking ? order->lacking : "",
                         order->counters ? order->counters : "");
 }
 
@@ -23,6 +23,7 @@ void order_read(struct order *order, const char *words) {
     order->probes = strtoul(next, &next, 10);
     order->page_shift = (uint32_t)strtoul(next, &next, 10) % 64;
     order->most_requests = strtoull(next, &next, 10);
+    order->cold_caches = strtoul(next, &next, 10);
     order->replay = strtoul(next, &next, 10);
     order->lacking = next[0] == ':' && next[1] != ' ' ? next + 1 : NULL;
     next += strcspn(next, " ");

@@ -29,6 +29,7 @@ struct order {
     uint64_t most_requests; // that one process logs, for `addresses`; or launches that it captures
     const char *counters;   // for `metrics`: their names, with commas; never NULL
     bool replay;            // run a kernel again and again to read them all
+    bool cold_caches;       // empty the L2 cache before each launch that is measured
     const char *lacking;    // if set, only the first launch of these: likeness_ids in 16 hex digits
 };
 

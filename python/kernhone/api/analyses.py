@@ -121,11 +121,12 @@ def metrics(
     metrics: Names = None,
     profile: Names = None,
     replay: Replay = None,
+    cold_caches: bool = False,
     **options: Unpack[Recording],
 ) -> Metrics:
     """Says how near each kernel is to the GPU's limits, and what bounds it."""
     chosen = {**options, "metrics": metrics, "profile": profile, "replay": replay}
-    return _record(Metrics, command, chosen)
+    return _record(Metrics, command, {**chosen, "cold_caches": cold_caches})
 
 
 def list_metrics(explain: str | None = None, *, arch: str | None = None) -> MetricCatalog:

@@ -1,5 +1,5 @@
 kernhone_shared_library(kernhone-cupti "" activity.c collector.c counter_groups.c counters.c driver.c
-    executions.c graphs.c sampling.c)
+    eviction.c executions.c graphs.c sampling.c)
 # cupti_profiler_host.h is C, but for including <string>.
 file(CONFIGURE OUTPUT for_c/string CONTENT "")
 target_include_directories(kernhone-cupti SYSTEM PRIVATE

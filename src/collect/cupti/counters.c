@@ -13,6 +13,7 @@
 #include "base/map.h"
 #include "collect/cupti/collector.h"
 #include "collect/cupti/counter_groups.h"
+#include "collect/cupti/eviction.h"
 #include "collect/ranges.h"
 
 enum { STRETCH_SECONDS = 10, IDLE_LAUNCHES = 64 };
@@ -33,6 +34,7 @@ struct counters {
     struct counter_groups groups;
     size_t group; // that is on, or will be
     struct map likenesses;
+    struct eviction eviction; // open if each launch is to find the caches cold
 
     CUpti_RangeProfiler_Object *profiler;
     bool is_on; // a stretch has begun
@@ -50,6 +52,7 @@ static bool replays(const struct counters *counters) {
 
 // Enabling the profiler takes 0.2 s and over a millisecond for each range that it has room for.
 static uint32_t stretch_launches(const struct counters *counters) {
+    if (counters->eviction.kernel) return 4;
     return counters->groups.count > 1 ? 128 : 512;
 }
 
@@ -172,6 +175,7 @@ static void close_counters(struct context *context) {
     struct counters *counters = context->own;
     end_stretch(counters);
     disable_profiler(counters);
+    eviction_close(&counters->eviction);
     free(counters->image);
     MAP_EACH (entry, &counters->likenesses) free(entry->value);
     map_free(&counters->likenesses);
@@ -187,6 +191,7 @@ static bool open_counters(struct context *context, struct error *error) {
     struct counters *counters = context->own = calloc(1, sizeof *counters);
     if (!counters) return FAIL_NO_MEMORY(error);
     if (!counter_groups_make(&counters->groups, chip, order->counters, order->replay, error) ||
+        (order->cold_caches && !eviction_open(&counters->eviction, error)) ||
         !begin_stretch(counters, context->handle, error)) {
         close_counters(context);
         return false;
@@ -238,7 +243,8 @@ static void before_launch(struct context *context, struct call *call) {
         counters->is_on && ranges_now() - counters->last_due > STRETCH_SECONDS * 1000000000ull;
     if (is_due) counters->last_due = ranges_now();
     size_t group = choose_group(counters, like, is_due);
-    if (is_due || counters->ranges.count == stretch_launches(counters) ||
+    bool evicts = like && counters->eviction.kernel;
+    if (is_due || evicts || counters->ranges.count == stretch_launches(counters) ||
         group != counters->group || call->is_graph ||
         counters->idle > (replays(counters) ? 0 : IDLE_LAUNCHES))
         end_stretch(counters);
@@ -250,6 +256,7 @@ static void before_launch(struct context *context, struct call *call) {
     struct range range = {.like = like};
     if (like) range.launch = *launch;
     counters->pending =
+        (!evicts || eviction_run(&counters->eviction, &error)) &&
         (counters->is_on || (like && begin_stretch(counters, context->handle, &error))) &&
         ARRAY_PUSH(&counters->ranges, range);
     if (like && !counters->pending) recorder_abandon_launch(recorder, launch, error.message);

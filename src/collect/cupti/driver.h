@@ -13,6 +13,14 @@
     EACH(cuCtxSynchronize)                                                                         \
     EACH(cuCtxPushCurrent_v2)                                                                      \
     EACH(cuCtxPopCurrent_v2)                                                                       \
+    EACH(cuDeviceGetAttribute)                                                                     \
+    EACH(cuGetErrorName)                                                                           \
+    EACH(cuMemAlloc_v2)                                                                            \
+    EACH(cuMemFree_v2)                                                                             \
+    EACH(cuModuleLoadData)                                                                         \
+    EACH(cuModuleGetFunction)                                                                      \
+    EACH(cuModuleUnload)                                                                           \
+    EACH(cuLaunchKernel)                                                                           \
     EACH(cuStreamIsCapturing)                                                                      \
     EACH(cuGraphGetNodes)                                                                          \
     EACH(cuGraphNodeGetType)                                                                       \

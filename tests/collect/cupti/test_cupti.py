@@ -67,6 +67,34 @@ def test_lines_and_metrics_leave_a_graph_working(kernhone):
     assert (refused["program_exit"], len(refused["unprobed"])) == (0, 2)
 
 
+REREADS = """\
+__global__ void scan(const float *in, float *out) {
+    if (in[blockIdx.x * 256 + threadIdx.x] == 1) *out = 1;
+}
+int main() {
+    float *in;
+    cudaMalloc(&in, 8 << 20);
+    cudaMemset(in, 0, 8 << 20);
+    for (int at = 0; at < 6; at++) scan<<<(2 << 20) / 256, 256>>>(in, in);
+    return cudaDeviceSynchronize();
+}
+"""
+
+
+@pytest.mark.counters
+def test_with_cold_caches_each_launch_reads_all_from_memory(kernhone, tmp_path):
+    (tmp_path / "scan.cu").write_text(REREADS)
+
+    def traffic(*options):
+        (kernel,) = kernhone.json("metrics", *options, "scan.cu")["kernels"]
+        assert kernel["launches"] == 6
+        return kernel["metrics"]["memory.bytes_transferred_hbm"]
+
+    cold = traffic("--cold-caches")
+    assert [cold["min"], cold["max"]] == pytest.approx([8 << 20] * 2, rel=0.05)
+    assert traffic()["min"] < 1 << 20
+
+
 @pytest.mark.counters
 @pytest.mark.parametrize(("launches", "method"), [(30, "spread"), (1, "replay")])
 def test_many_counters_are_spread_or_else_replayed(kernhone, launches, method):
