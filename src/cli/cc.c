@@ -17,31 +17,29 @@ struct compilation {
     struct policy_request learned;
 };
 
-static bool use_emulator(struct compilation *compilation, struct error *error) {
-    (void)error;
+static void use_emulator(struct compilation *compilation, const char *name) {
+    (void)name;
     compilation->job.for_emulator = true;
-    return true;
 }
 
-static bool use_probes(struct compilation *compilation, struct error *error) {
-    (void)error;
+static void use_probes(struct compilation *compilation, const char *name) {
+    (void)name;
     compilation->job.with_probes = true;
-    return true;
 }
 
-static bool use_phases(struct compilation *compilation, struct error *error) {
-    (void)error;
-    words_add(&compilation->learned.policies, "phases");
-    return true;
+static void use_policy(struct compilation *compilation, const char *name) {
+    words_add(&compilation->learned.policies, name);
 }
 
 static const struct feature {
     const char *name;
-    bool (*apply)(struct compilation *compilation, struct error *error);
+    void (*apply)(struct compilation *compilation, const char *name);
 } features[] = {
     {"emulator", use_emulator},
     {"probes", use_probes},
-    {"phases", use_phases},
+    {"phases", use_policy},
+    {"loops", use_policy},
+    {"regalloc", use_policy},
 };
 
 static bool choose_feature(const char *name, bool *chosen, struct error *error) {
@@ -95,7 +93,7 @@ static bool prepare(struct compilation *compilation, const char *const *words,
     if (!(compilation->job.compiler = tools_find_clang(compilation->job.arena, error)))
         return false;
     for (size_t at = 0; at < COUNT_OF(features); at++)
-        if (chosen[at] && !features[at].apply(compilation, error)) return false;
+        if (chosen[at]) features[at].apply(compilation, features[at].name);
     if (!load_policies(compilation, error)) return false;
     return !compilation->arguments.failed || FAIL_NO_MEMORY(error);
 }
@@ -137,7 +135,7 @@ const struct command command_cc = {
     .summary = "Compile as clang does, but smaller at -Oz and -Os; or as nvcc or hipcc, to emulate",
     .usage = "[-fkernhone=emulator,probes] [compiler options] FILE ...\n"
              "[-fkernhone=phases] [-fkernhone-budget=N] [-fkernhone-goal=GOAL] [flags] FILE ...\n"
-             "[-fkernhone=phases] [-fkernhone-model=POLICY=RUNNER] [flags] FILE ...",
+             "[-fkernhone=phases,loops,regalloc] [-fkernhone-model=POLICY=RUNNER] [flags] FILE ...",
     .operands = OPERANDS_RAW,
     .run = run,
 };

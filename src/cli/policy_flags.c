@@ -24,7 +24,7 @@ static bool is_goal(const char *value) {
 }
 
 static bool is_model(const char *value) {
-    static const char *const policies[] = {"phases="};
+    static const char *const policies[] = {"phases=", "loops=", "regalloc="};
     for (size_t at = 0; at < COUNT_OF(policies); at++)
         if (starts_with(value, policies[at])) return value[strlen(policies[at])];
     return false;

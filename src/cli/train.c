@@ -8,7 +8,9 @@
 #define SUBJECTS(ROW)                                                                              \
     ROW(vocabulary, "the vectors of opcodes, types and operands, for embed")                       \
     ROW(phases, "the policy that orders passes, for cc and opt")                                   \
-    ROW(evaluate, "judge such a policy, beside random search")
+    ROW(loops, "the policy that distributes loops")                                                \
+    ROW(regalloc, "the policy that allocates registers")                                           \
+    ROW(evaluate, "judge a policy that orders passes, beside random search")
 
 #define DECLARE(subject, summary) extern const struct command command_train_##subject;
 #define POINT_TO(subject, summary) &command_train_##subject,

@@ -122,6 +122,24 @@ const struct command command_train_phases = {
     .run = train,
 };
 
+const struct command command_train_loops = {
+    .name = "train loops",
+    .summary = "Train the policy that distributes loops, by reinforcement learning",
+    .usage = "--output MODEL.onnx [options] " CORPUS,
+    .operands = OPERANDS_WORDS,
+    .options = {training_options, shared_options},
+    .run = train,
+};
+
+const struct command command_train_regalloc = {
+    .name = "train regalloc",
+    .summary = "Train the policy that allocates registers, by reinforcement learning",
+    .usage = "--output MODEL.onnx [options] " CORPUS,
+    .operands = OPERANDS_WORDS,
+    .options = {training_options, shared_options},
+    .run = train,
+};
+
 const struct command command_train_evaluate = {
     .name = "train evaluate",
     .summary = "Compare a model's pass orders with the plain compiler's, and with random search",

@@ -34,7 +34,7 @@ def run_training(name: str, corpus: list[str], options: dict[str, Any]) -> int:
             f"training needs {fault.name}. Run `scripts/setup train` in Kernhone's sources, or "
             "`pip install stable-baselines3 onnx`"
         ) from fault
-    subject = policy.subject([options.pop("goal")] if "goal" in options else [])
+    subject = policy.subject([options.pop("goal")]) if "goal" in options else policy.subject()
     settings = trainer.Settings(Path(options.pop("output")), **options)
     trainer.check_checkpoint(settings)
     modules = load_modules(units, subject.level, len(os.sched_getaffinity(0)))

@@ -16,7 +16,7 @@ using namespace kernhone;
 
 namespace {
 
-const Policy *const policies[] = {&phases_policy};
+const Policy *const policies[] = {&phases_policy, &loops_policy, &regalloc_policy};
 
 // NOLINTBEGIN(bugprone-throwing-static-initialization): this is how LLVM learns of options
 cl::OptionCategory category("Kernhone's options");
@@ -31,6 +31,8 @@ cl::opt<std::string> report("kernhone-report", cl::value_desc("FILE"), cl::cat(c
                             cl::desc("Describe the choice there, in JSON"));
 cl::opt<std::string> output("kernhone-output", cl::value_desc("FILE"), cl::cat(category),
                             cl::desc("Write the result there: .ll, .bc, .s, or else an object"));
+cl::opt<std::string> decisions("kernhone-decisions", cl::value_desc("FILE"), cl::cat(category),
+                               cl::desc("Append each decision there, as a line of JSON"));
 // NOLINTEND(bugprone-throwing-static-initialization)
 
 std::string onnx_runner(StringRef path) {
@@ -90,6 +92,10 @@ StringRef settings::report_path() {
 
 StringRef settings::output_path() {
     return output;
+}
+
+StringRef settings::decisions_path() {
+    return decisions;
 }
 
 uint64_t settings::host_hash() {

@@ -26,7 +26,7 @@ struct Policy {
                           llvm::CodeGenFileType type, llvm::raw_pwrite_stream &output);
 };
 
-extern const Policy phases_policy;
+extern const Policy phases_policy, loops_policy, regalloc_policy;
 
 // What the -kernhone-* options say. They are not known until the host has parsed its command line.
 namespace settings {
@@ -40,6 +40,7 @@ unsigned budget(unsigned otherwise);
 llvm::StringRef goal();
 llvm::StringRef report_path();
 llvm::StringRef output_path();
+llvm::StringRef decisions_path();
 
 // A hash of the options on the host's command line, less these and the names of files.
 uint64_t host_hash();

@@ -1,0 +1,3 @@
+#include "learn/plugin/plugin.hpp"
+
+const kernhone::Policy kernhone::loops_policy = {"loops", nullptr, nullptr};

@@ -1,0 +1,3 @@
+#include "learn/plugin/plugin.hpp"
+
+const kernhone::Policy kernhone::regalloc_policy = {"regalloc", nullptr, nullptr};
