@@ -16,8 +16,8 @@ static const struct {
 } KINDS[OPERATION_KIND_COUNT] = {
     [OPERATION_INDUCTION] = {0, 1, ARITHMETIC, 0},
     [OPERATION_CARRY] = {0, 0, ARITHMETIC, 0},
-    [OPERATION_LOAD] = {4, 1, LOADS, 1},
-    [OPERATION_STORE] = {4, 1, STORES, 1},
+    [OPERATION_LOAD] = {0, 1, LOADS, 1},
+    [OPERATION_STORE] = {0, 1, STORES, 1},
     [OPERATION_INTEGER] = {1, 1, ARITHMETIC, 0.5f},
     [OPERATION_MULTIPLY] = {3, 1, ARITHMETIC, 2},
     [OPERATION_COMPARE] = {1, 1, ARITHMETIC, 0.5f},
@@ -38,6 +38,10 @@ static const struct {
     float branch;                                 // each guard in one
     float lane;                                   // each lane of an access that is not contiguous
     float part, reduction, check;                 // each strip
+    float reload;                                 // from a store to the load that reads it
+    float stall;                                  // the same if the load must wait for the cache
+    float vector_latency;                         // a factor
+    float narrow; // a factor on the work of a part that gets only two lanes
     float hidden; // the share of a recurrence's idle cycles in which other parts get on
 } PRICES = {
     .scalar = {0.2f, 0.5f, 1, 0.5f, 4, 0.04f},
@@ -48,6 +52,10 @@ static const struct {
     .part = 8,
     .reduction = 10,
     .check = 1,
+    .reload = 8,
+    .stall = 6,
+    .vector_latency = 1.1f,
+    .narrow = 1.3f,
     .hidden = 0.05f,
 };
 
@@ -66,7 +74,8 @@ struct loop {
 };
 
 // Runs the cycle's data flow on a machine with no other limits, and takes its pace.
-static float latency_of(const struct graph *graph, bits cycle) {
+// With `forwards`, LLVM keeps in a register what one iteration stores and the next one loads.
+static float latency_of(const struct graph *graph, bits cycle, bool forwards) {
     enum { ROUNDS = 48, MEASURED = 24 };
     float done[ROUNDS][MOST_OPERATIONS], latest[ROUNDS] = {0};
     for (int round = 0; round < ROUNDS; round++)
@@ -78,9 +87,14 @@ static float latency_of(const struct graph *graph, bits cycle) {
                 start = done[round - 1][operation->previous];
             EACH_BIT (store, operation->kind == OPERATION_LOAD ? cycle : 0) {
                 int distance = (int)graph->dependences.distance[store][at];
-                if (has_bit(graph->dependences.conflicts[store], at) && distance >= 0 &&
-                    distance <= round)
-                    start = fmaxf(start, done[round - distance][store]);
+                if (!has_bit(graph->dependences.conflicts[store], at) || distance < 0 ||
+                    distance > round)
+                    continue;
+                bool is_forwarded = forwards && distance == 1 && operation->guard == ABSENT &&
+                                    graph->body->operations[store].guard == ABSENT &&
+                                    count_bits(graph->dependences.conflicts[store] & cycle) == 1;
+                start = fmaxf(start,
+                              done[round - distance][store] + (is_forwarded ? 0 : PRICES.reload));
             }
             done[round][at] = start + KINDS[operation->kind].latency;
             latest[round] = fmaxf(latest[round], done[round][at]);
@@ -117,8 +131,18 @@ static float share_of_lane(const struct loop *loop, int bytes, int lanes) {
                  (float)bytes / fminf((float)loop->body->vector_bytes, PORT_BYTES));
 }
 
-static void add_vector_access(struct demand *demand, const struct loop *loop,
-                              const struct operation *access, int lanes) {
+// A load waits for a recent store that it cannot take whole: one with a mask, or out of step.
+static void add_stalls(struct demand *demand, const struct loop *loop, int store, int lanes) {
+    const struct dependences *dependences = &loop->estimator->graph->dependences;
+    const struct operation *operations = loop->body->operations;
+    EACH_BIT (at, dependences->conflicts[store] & loop->part->computed)
+        if (operations[at].kind == OPERATION_LOAD &&
+            (operations[store].guard != ABSENT || dependences->distance[store][at] % lanes))
+            demand->extra += PRICES.stall / (float)lanes;
+}
+
+static void add_vector_access(struct demand *demand, const struct loop *loop, int at, int lanes) {
+    const struct operation *access = &loop->body->operations[at];
     float share = share_of_lane(loop, access->bytes, lanes);
     bool has_stride = access->stream != ABSENT, is_guarded = access->guard != ABSENT;
     int64_t stride = has_stride ? loop->body->streams[access->stream].stride : 0;
@@ -128,6 +152,7 @@ static void add_vector_access(struct demand *demand, const struct loop *loop,
         // Some cores take many cycles over a masked store that has no mask register.
         add_uses(demand, access->kind,
                  is_masked_store && loop->body->vector_bytes < 64 ? 8 * share : share);
+        if (access->kind == OPERATION_STORE) add_stalls(demand, loop, at, lanes);
         if (stride < 0) add_uses(demand, OPERATION_SELECT, share);
     } else if (loop->is_as_written && has_stride && llabs(stride) <= 8 * access->bytes) {
         add_uses(demand, access->kind, share); // it may be one of an interleaved group
@@ -148,7 +173,7 @@ static void add_operation(struct demand *demand, const struct loop *loop, int at
         bool is_skipped = loop->is_as_written || operation->guard != ABSENT;
         add_uses(demand, operation->kind, is_skipped ? operation->share : 1);
     } else if (is_access(operation)) {
-        add_vector_access(demand, loop, operation, lanes);
+        add_vector_access(demand, loop, at, lanes);
     } else if (operation->kind == OPERATION_CARRY) {
         if (!loop->estimator->graph->value_cycles[at])
             add_uses(demand, OPERATION_SELECT, share);
@@ -185,12 +210,14 @@ static struct part_cost cost_of(const struct loop *loop, float *idle) {
     struct part_cost cost = {.lanes = lanes_of_part(graph, loop->part, loop->is_as_written)};
     float busy = throughput_of(loop, 1);
     float in_vectors = cost.lanes > 1 ? throughput_of(loop, cost.lanes) : busy;
+    if (cost.lanes == 2 && !loop->is_as_written) in_vectors *= PRICES.narrow;
     // LLVM weighs this too, but by its own costs. So a part gets the worse of a close call.
     if (in_vectors >= busy) cost.lanes = 1;
     busy = loop->is_as_written ? fminf(busy, in_vectors) : fminf(in_vectors, 2 * busy);
     EACH_BIT (at, loop->part->computed)
         if (cost.lanes == 1 || !graph->value_cycles[at])
-            cost.latency = fmaxf(cost.latency, loop->estimator->latencies[at]);
+            cost.latency = fmaxf(cost.latency, loop->estimator->latencies[loop->is_as_written][at]);
+    if (cost.lanes > 1) cost.latency *= PRICES.vector_latency;
     cost.cycles = fmaxf(busy, cost.latency);
     *idle += cost.cycles - busy;
     return cost;
@@ -199,13 +226,18 @@ static struct part_cost cost_of(const struct loop *loop, float *idle) {
 void estimator_prepare(struct estimator *estimator, const struct graph *graph) {
     const struct body *body = graph->body;
     *estimator = (struct estimator){.graph = graph};
-    struct part whole = {.computed = first_bits(body->operation_count)};
+    struct part whole;
+    part_as_written(body, &whole);
     EACH_BIT (at, whole.computed) {
-        whole.steps[whole.step_count++] = at;
-        int first = first_bit(graph->cycles[at]);
-        if (graph->cycles[at] != BIT(at))
-            estimator->latencies[at] =
-                first < at ? estimator->latencies[first] : latency_of(graph, graph->cycles[at]);
+        bits cycle = graph->cycles[at];
+        if (cycle == BIT(at) || first_bit(cycle) != at) continue;
+        // To forward a store, LLVM makes at most one run-time check of its own.
+        float in_part = latency_of(graph, cycle, true);
+        float as_written = latency_of(graph, cycle, graph->dependences.check_count <= 1);
+        EACH_BIT (member, cycle) {
+            estimator->latencies[false][member] = in_part;
+            estimator->latencies[true][member] = as_written;
+        }
     }
     float idle = 0;
     estimator->plain = cost_of(&(struct loop){estimator, body, &whole, 0, true}, &idle);

@@ -14,7 +14,8 @@ struct part_cost {
 
 struct estimator {
     const struct graph *graph;
-    float latencies[MOST_OPERATIONS]; // of the cycle that each operation is in, per iteration
+    // Of the cycle that each operation is in, per iteration: in a part, and as written.
+    float latencies[2][MOST_OPERATIONS];
     struct part_cost plain;
 };
 

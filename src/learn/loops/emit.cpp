@@ -25,7 +25,7 @@ class Emitter {
         resume = new_block("strip.rest");
         BasicBlock *top = new_block("strip", resume);
         open_strips(top);
-        for (int number = 0; number < plan.part_count; number++) emit_part(number);
+        emit_strip();
         close_strips(top);
         resume_loop();
     }
@@ -118,7 +118,8 @@ class Emitter {
                                           ? known
                                           : MDNode::concatenate(known, MDNode::get(context, more)));
         };
-        SmallVector<Metadata *> own, apart = {scopes.back()};
+        SmallVector<Metadata *> own, apart;
+        if (scopes.back()) apart.push_back(scopes.back());
         if (stream != ABSENT && scopes[stream]) {
             own.push_back(scopes[stream]);
             EACH_BIT (other, graph.dependences.checked[stream]) apart.push_back(scopes[other]);
@@ -158,8 +159,8 @@ class Emitter {
         builder.SetInsertPoint(next);
     }
 
-    // Streams of one stride keep their distance, so one check at the start serves all strips.
-    void check_streams(bool have_one_stride) {
+    // Null if there is nothing to check.
+    Value *check_streams(bool have_one_stride) {
         Value *all = nullptr;
         for (int one = 0; one < body.stream_count; one++)
             EACH_BIT (other, graph.dependences.checked[one] & first_bits(one)) {
@@ -168,7 +169,7 @@ class Emitter {
                 Value *apart = keeps_apart(one, other);
                 all = all ? builder.CreateAnd(all, apart) : apart;
             }
-        if (all) leave_unless(all, before);
+        return all;
     }
 
     auto carries() const {
@@ -181,7 +182,8 @@ class Emitter {
         for (PHINode &phi : carries())
             before.carried[&phi] = phi.getIncomingValueForBlock(preheader);
         leave_unless(builder.CreateIsNotNull(in_strips), before);
-        check_streams(true);
+        // Streams of one stride keep their distance, so one check serves all strips.
+        if (Value *apart = check_streams(true)) leave_unless(apart, before);
 
         BasicBlock *entry = builder.GetInsertBlock();
         builder.CreateBr(top);
@@ -190,9 +192,48 @@ class Emitter {
         before.done = start_phi(before.done, entry, "strip.first");
         for (PHINode &phi : carries())
             before.carried[&phi] = start_phi(before.carried[&phi], entry, "strip.carry");
-        check_streams(false);
+    }
+
+    void emit_parts() {
         for (Metadata *scope : scopes)
             if (scope) builder.CreateNoAliasScopeDeclaration(MDNode::get(context, scope));
+        struct part part;
+        for (int which = 0; which < plan.part_count; which++) {
+            plan_schedule(&plan, &graph, which, &part);
+            emit_part(part);
+        }
+        for (AllocaInst *buffer : buffers)
+            if (buffer) builder.CreateLifetimeEnd(buffer);
+    }
+
+    // Streams of different strides meet only in passing. The strips in which they do run in the
+    // written order, and the next ones are distributed again.
+    void emit_strip() {
+        Value *apart = check_streams(false);
+        if (!apart) return emit_parts();
+        BasicBlock *from = builder.GetInsertBlock(), *usual = new_block("strip.apart");
+        builder.SetInsertPoint(usual);
+        emit_parts();
+        Progress distributed = after;
+        BasicBlock *usual_end = builder.GetInsertBlock(), *rare = new_block("strip.overlap");
+        builder.SetInsertPoint(from);
+        builder.CreateCondBr(apart, usual, rare);
+
+        builder.SetInsertPoint(rare);
+        scopes.assign(scopes.size(), nullptr);
+        struct part whole;
+        part_as_written(&body, &whole);
+        emit_part(whole);
+        BasicBlock *rare_end = builder.GetInsertBlock(), *join = new_block("strip.join");
+        builder.CreateBr(join);
+        builder.SetInsertPoint(usual_end);
+        builder.CreateBr(join);
+        builder.SetInsertPoint(join);
+        for (PHINode &phi : carries()) {
+            PHINode *merged = start_phi(distributed.carried[&phi], usual_end, "strip.carry");
+            merged->addIncoming(after.carried[&phi], rare_end);
+            after.carried[&phi] = merged;
+        }
     }
 
     PHINode *start_phi(Value *first, BasicBlock *from, const char *name) {
@@ -203,8 +244,6 @@ class Emitter {
 
     void close_strips(BasicBlock *top) {
         BasicBlock *latch = builder.GetInsertBlock(), *end = new_block("strip.end");
-        for (AllocaInst *buffer : buffers)
-            if (buffer) builder.CreateLifetimeEnd(buffer);
         after.done = builder.CreateNUWAdd(before.done, number(body.strip));
         cast<PHINode>(before.done)->addIncoming(after.done, latch);
         for (PHINode &phi : carries())
@@ -388,9 +427,7 @@ class Emitter {
         builder.SetInsertPoint(end);
     }
 
-    void emit_part(int which) {
-        struct part part;
-        plan_schedule(&plan, &graph, which, &part);
+    void emit_part(const part &part) {
         BasicBlock *top = new_block("part");
         open_part(part, top);
         for (ArrayRef<int> left(part.steps, part.step_count); !left.empty();) {

@@ -1,6 +1,6 @@
 // Writes a plan as IR, in front of the loop:
 //
-//     while a whole strip is left, and its streams do not overlap
+//     while a whole strip is left, unless streams of one stride overlap
 //         for each iteration of the strip: the first part
 //         for each iteration of the strip: the second part ...
 //     the loop as written, from the iteration that the strips have reached

@@ -88,6 +88,8 @@ int kernhone::loops::fold_of(const Instruction &instruction, const TargetTransfo
     }
     if (isa<MinMaxIntrinsic>(instruction) || id == Intrinsic::minnum || id == Intrinsic::maxnum)
         return -static_cast<int>(id);
+    if (isa<CmpInst>(instruction)) // with a select, it may find the largest value
+        return isa<ICmpInst>(instruction) || instruction.hasNoNaNs() ? opcode : 0;
     if (opcode == Instruction::Sub) return Instruction::Add;
     return instruction.isAssociative() ? opcode : 0;
 }

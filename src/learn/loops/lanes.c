@@ -20,10 +20,10 @@ static bool is_reduction(const struct view *view, int carry) {
         const struct operation *operation = &view->operations[at];
         if (view->graph->dependences.users[at] & ~cycle) return false;
         if (at == carry || operation->kind == OPERATION_SELECT) continue;
-        if (operation->kind == OPERATION_COMPARE || operation->kind == OPERATION_CONVERT) {
-            if (view->is_as_written) continue;
-            return false;
-        }
+        bool is_doubtful = operation->kind == OPERATION_CONVERT ||
+                           (operation->kind == OPERATION_COMPARE && operation->fold);
+        if (is_doubtful && view->is_as_written) continue;
+        if (is_doubtful) return false;
         if (!operation->fold || (fold && fold != operation->fold)) return false;
         fold = operation->fold;
     }

@@ -56,6 +56,11 @@ void plan_schedule(const struct plan *plan, const struct graph *graph, int numbe
                 add_step(part, graph, owned, graph->order[rank]);
 }
 
+void part_as_written(const struct body *body, struct part *part) {
+    *part = (struct part){.computed = first_bits(body->operation_count)};
+    EACH_BIT (at, part->computed) part->steps[part->step_count++] = at;
+}
+
 void plan_describe(const struct plan *plan, struct text *text) {
     for (int number = 0; number < plan->part_count; number++)
         for (int start = start_of(plan, number), at = start; at < plan->ends[number]; at++)

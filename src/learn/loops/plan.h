@@ -33,6 +33,9 @@ bits plan_nodes_of_part(const struct plan *plan, int number);
 void plan_schedule(const struct plan *plan, const struct graph *graph, int number,
                    struct part *part);
 
+// The whole loop as one part, in the order in which it was written.
+void part_as_written(const struct body *body, struct part *part);
+
 // Appends such as "S2,S1|S3".
 void plan_describe(const struct plan *plan, struct text *text);
 
