@@ -3,7 +3,7 @@
     python bench/loops_estimate.py [--loops 300] [--first-seed 1000000] [--length 16000]
 
 The shipped model has seen no seed from 1,000,000 on. All builds run in turns in one process, on the
-same arrays, and a loop's time is its least CPU time.
+same arrays, and a loop's speed-up is the median over rounds of its ratio of CPU times.
 """
 
 import argparse
@@ -11,11 +11,20 @@ import ctypes
 import json
 import math
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 
-from loops_rivals import RIVALS, changes, flags_of, generator, print_table
+from loops_rivals import (
+    RIVALS,
+    Rounds,
+    build_library,
+    changes,
+    flags_of,
+    generator,
+    in_turns,
+    print_table,
+    speedups_of,
+)
 
 TIMER = """
 #include <time.h>
@@ -38,26 +47,18 @@ double seconds(double (*run)(int, int, int), int times) {
 SAMPLE_SECONDS = 2e-4
 
 
-def build(folder: Path, name: str, source: str, *flags: str) -> ctypes.CDLL:
-    output = folder / f"{name}.so"
-    command = ["clang-22", "-O3", "-w", "-shared", "-fPIC", "-fno-semantic-interposition", *flags]
-    subprocess.run([*command, "-xc", "-", "-o", output], input=source, text=True, check=True)
-    return ctypes.CDLL(str(output), ctypes.RTLD_GLOBAL if name == "timer" else ctypes.RTLD_LOCAL)
-
-
-def time_loop(timer: ctypes.CDLL, builds: dict, loop: generator.Loop, rounds: int) -> dict:
+def time_loop(timer: ctypes.CDLL, builds: dict, loop: generator.Loop, rounds: int) -> Rounds:
     runs = {name: getattr(library, f"run_{loop.seed}") for name, library in builds.items()}
     timer.fill(loop.types.encode())
     times = math.ceil(SAMPLE_SECONDS / timer.seconds(runs["plain"], 1))
-    samples = [
-        {name: timer.seconds(run, times) for name, run in runs.items()} for _ in range(rounds)
-    ]
     # The first rounds let the values settle, so that every build sees the same branches.
-    return {name: min(each[name] for each in samples[2:]) / times for name in runs}
+    return in_turns(lambda name: timer.seconds(runs[name], times) / times, list(runs), rounds)[2:]
 
 
-def report_errors(rival: str, ratios: list[float], estimates: list[float | None]) -> None:
-    errors = sorted(abs(math.log(a / b)) for a, b in zip(ratios, estimates, strict=True) if b)
+def report_errors(rival: str, ratios: dict[str, float], estimates: dict[str, float]) -> None:
+    errors = sorted(
+        abs(math.log(ratios[loop] / estimates[loop])) for loop in ratios if loop in estimates
+    )
     if errors:
         print(
             f"{rival}: the estimated speed-up is off by a factor of "
@@ -83,24 +84,26 @@ def main() -> None:
     builds, estimates = {}, {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        timer = build(
-            folder, "timer", generator.declarations() + generator.filler() + TIMER, *common
+        timer = build_library(
+            folder, "harness", generator.declarations() + generator.filler() + TIMER, *common
         )
         timer.seconds.restype = ctypes.c_double
         for rival in rivals:
             with flags_of(rival, folder / "decisions", options.model) as flags:
-                builds[rival] = build(folder, rival, generator.library(loops), *common, *flags)
+                builds[rival] = build_library(
+                    folder, rival, generator.library(loops), *common, *flags
+                )
             estimates[rival] = {
                 each["function"]: each["plain_cost"] / each["chosen_cost"]
                 for each in changes(folder / "decisions")
             }
-    times = [time_loop(timer, builds, loop, options.rounds) for loop in loops]
+    times = {f"loop_{loop.seed}": time_loop(timer, builds, loop, options.rounds) for loop in loops}
     if options.log:
         options.log.write_text(json.dumps({"times": times, "estimates": estimates}))
-    speedups = {rival: [each["plain"] / each[rival] for each in times] for rival in rivals[1:]}
-    print_table(speedups, {rival: len(found) for rival, found in estimates.items()})
+    speedups = speedups_of(times)
+    print_table(speedups, estimates, details=False)
     for rival, ratios in speedups.items():
-        report_errors(rival, ratios, [estimates[rival].get(f"loop_{loop.seed}") for loop in loops])
+        report_errors(rival, ratios, estimates[rival])
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
-"""The ways of distributing loops that the benchmarks compare, as flags for clang."""
+"""The ways of distributing loops that the benchmarks compare, and how they are timed."""
 
 import contextlib
+import ctypes
 import json
 import random
 import statistics
+import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +24,20 @@ __all__ = ["generator"]
 PLUGIN = ROOT / "build/lib/kernhone/libkernhone-plugin.so"
 APPLY, LEAVE = 32, 33
 
+#: For -Dgettimeofday=cpu_clock.
+CLOCK = """
+#include <sys/time.h>
+#include <time.h>
+int cpu_clock(struct timeval *now, void *zone) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    *now = (struct timeval){time.tv_sec, time.tv_nsec / 1000};
+    return 0;
+}
+"""
+
 Model = Callable[[dict[str, Any]], Any]
+Rounds = list[dict[str, float]]  # of seconds, by rival
 
 
 def fully(features: dict[str, Any]) -> Any:
@@ -53,6 +68,7 @@ MODELS: dict[str, Callable[[], Model] | str] = {
     "greedy": lambda: greedily,
 }
 RIVALS = ("plain", "plain again", "loop-distribute", *MODELS, "policy")
+HEADLINE = ("plain again", "loop-distribute", "fully", "random", "policy")
 
 
 def plugin_flags(runner: str | None, decisions: Path, *more: str) -> list[str]:
@@ -83,11 +99,52 @@ def changes(decisions: Path) -> list[dict[str, Any]]:
     return [each for each in map(json.loads, decisions.read_text().splitlines()) if each["changed"]]
 
 
-def print_table(speedups: dict[str, Sequence[float]], changed: dict[str, int]) -> None:
+def build_library(folder: Path, name: str, source: str, *flags: str) -> ctypes.CDLL:
+    """The one named harness is built first. The others use its arrays and their own functions."""
+    output = folder / f"{name}.so"
+    command = ["clang-22", "-O3", "-w", "-shared", "-fPIC", "-fno-semantic-interposition", *flags]
+    # So a function that is not changed lies alike in its cache lines.
+    command += ["-falign-functions=64", "-Wl,-Bsymbolic-functions"]
+    subprocess.run([*command, "-xc", "-", "-o", output], input=source, text=True, check=True)
+    return ctypes.CDLL(str(output), ctypes.RTLD_GLOBAL if name == "harness" else ctypes.RTLD_LOCAL)
+
+
+def in_turns(seconds: Callable[[str], float], rivals: Sequence[str], rounds: int) -> Rounds:
+    draw = random.Random(1)
+    return [
+        {each: seconds(each) for each in draw.sample(rivals, len(rivals))} for _ in range(rounds)
+    ]
+
+
+def speedups_of(times: Mapping[str, Rounds]) -> dict[str, dict[str, float]]:
+    """For each rival, and each loop."""
+    return {
+        rival: {
+            loop: statistics.median(each["plain"] / each[rival] for each in rounds)
+            for loop, rounds in times.items()
+        }
+        for rival in RIVALS[1:]
+        if rival in next(iter(times.values()))[0]
+    }
+
+
+def print_table(
+    speedups: dict[str, dict[str, float]], changed: Mapping[str, Collection[str]], details: bool
+) -> None:
+    """The details are the loops that the policy changed, or that are 2% slower with it."""
     print(f"{'':18}{'changed':>8}{'speed-up':>10}{'least':>8}{'most':>8}{'< 0.95':>8}{'> 1.05':>8}")
-    for rival, ratios in speedups.items():
+    for rival, by_loop in speedups.items():
+        ratios = by_loop.values()
         print(
-            f"{rival:18}{changed[rival]:8}{statistics.geometric_mean(ratios):10.4f}"
+            f"{rival:18}{len(changed[rival]):8}{statistics.geometric_mean(ratios):10.4f}"
             f"{min(ratios):8.3f}{max(ratios):8.2f}{sum(ratio < 0.95 for ratio in ratios):8}"
             f"{sum(ratio > 1.05 for ratio in ratios):8}"
         )
+    if not details or "policy" not in speedups:
+        return
+    print(f"\n{'':14}" + "".join(f"{rival:>16}" for rival in speedups))
+    for loop, ratio in speedups["policy"].items():
+        is_changed = loop in changed["policy"]
+        if is_changed or ratio < 0.98:
+            cells = "".join(f"{each[loop]:16.3f}" for each in speedups.values())
+            print(f"{loop:14}{cells}{'' if is_changed else '  (not changed)'}")
