@@ -16,13 +16,12 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "python"))
 
-from kernhone.bridge import Peer  # noqa: E402
 from kernhone.train import loops_generator as generator  # noqa: E402
+from kernhone.train.loops_walk import APPLY, LEAVE, Rule, fully, greedily, runner_of  # noqa: E402
 
 __all__ = ["generator"]
 
 PLUGIN = ROOT / "build/lib/kernhone/libkernhone-plugin.so"
-APPLY, LEAVE = 32, 33
 
 #: For -Dgettimeofday=cpu_clock.
 CLOCK = """
@@ -36,31 +35,21 @@ int cpu_clock(struct timeval *now, void *zone) {
 }
 """
 
-Model = Callable[[dict[str, Any]], Any]
 Rounds = list[dict[str, float]]  # of seconds, by rival
 
 
-def fully(features: dict[str, Any]) -> Any:
-    """Each node gets a loop of its own, and the plan is always applied."""
-    return [action % 2 if action < APPLY else LEAVE - action for action in range(LEAVE + 1)]
-
-
-def greedily(features: dict[str, Any]) -> Any:
-    return features["outlook"]
-
-
-def at_random() -> Model:
+def at_random() -> Rule:
     draw = random.Random(1)
-    return lambda _: [draw.random() for _ in range(LEAVE + 1)]
+    return lambda _: np.array([draw.random() for _ in range(LEAVE + 1)], np.float32)
 
 
-def with_veto(model: Model) -> Model:
+def with_veto(model: Rule) -> Rule:
     """Its plan is applied only if the estimate favours it, as the shipped model's is."""
     return lambda features: (greedily if features["allowed"][APPLY] else model)(features)
 
 
 #: A maker of a model to serve, or a runner's string.
-MODELS: dict[str, Callable[[], Model] | str] = {
+MODELS: dict[str, Callable[[], Rule] | str] = {
     "fully": lambda: fully,
     "random": "random:1",
     "fully, vetoed": lambda: with_veto(fully),
@@ -87,12 +76,9 @@ def flags_of(rival: str, decisions: Path, policy: str | None = None) -> Iterator
         yield []
     elif rival == "loop-distribute":
         yield ["-mllvm", "-enable-loop-distribute"]
-    elif callable(model):
-        runner, answer = f"pipe:{decisions.parent}/model", model()
-        with Peer(runner).serve(lambda features: np.array(answer(features), np.float32)):
-            yield plugin_flags(runner, decisions)
     else:
-        yield plugin_flags(model, decisions)
+        with runner_of(model() if callable(model) else model, decisions.parent) as runner:
+            yield plugin_flags(runner, decisions)
 
 
 def changes(decisions: Path) -> list[dict[str, Any]]:

@@ -2,8 +2,8 @@
 
     python -m kernhone.train.loops_generator FIRST_SEED COUNT > loops.c
 
-A seed always gives the same loop. None has undefined behaviour, so every correct compiler makes the
-program print the same checksums, provided that it may not reassociate or contract (clang's default).
+A seed always gives the same loop. None has undefined behaviour, so without -ffast-math the program
+prints the same checksums however it is optimised for one target.
 """
 
 import random

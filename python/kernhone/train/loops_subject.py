@@ -4,7 +4,8 @@ import torch
 from gymnasium import spaces
 
 from .learner import Network, Subject, Tensors
-from .loops import APPLY, GAME, LEVEL
+from .loops import GAME
+from .loops_walk import APPLY, LEVEL
 
 HIDDEN, ROUNDS = 32, 2
 #: A gain of this many percent is 1 to the learner.
