@@ -24,6 +24,8 @@ static const struct option options[] = {
     {.name = "--function",
      .value = "NAME",
      .help = "only the functions of this name; the level is then function by default"},
+    {.name = "--machine",
+     .help = "embed the machine instructions, as the register allocator gets them"},
     {.name = "--dialect", .value = "NAME", .help = "default, or ir2vec for IR2Vec's own rules"},
     {.name = "--vocabulary",
      .value = "FILE",
@@ -42,7 +44,7 @@ struct embedding {
     struct kernhone_embed_options options;
     struct kernhone_embed_weights weights;
     const struct vector_format *format;
-    bool has_many_files;
+    bool has_many_files, is_machine;
     struct vector_table table;
     json_t *document;
     int rows; // a nameless file, so that an interrupted run leaves nothing behind
@@ -55,6 +57,8 @@ static bool read_options(struct embedding *embedding, const struct arguments *ar
     struct kernhone_embed_weights *weights = &embedding->weights;
     *weights = (struct kernhone_embed_weights)KERNHONE_EMBED_DEFAULT_WEIGHTS;
     const double most = KERNHONE_EMBED_LARGEST_WEIGHT;
+    embedding->is_machine = arguments_value(arguments, "--machine");
+    if (embedding->is_machine) mode = KERNHONE_MODE_SYMBOLIC;
     if (function && !*function) return FAIL_USAGE(error, "--function needs a name");
     if (!arguments_choice(arguments, "--mode", modes, &mode, error) ||
         !arguments_choice(arguments, "--dialect", dialects, &dialect, error) ||
@@ -63,6 +67,9 @@ static bool read_options(struct embedding *embedding, const struct arguments *ar
         !arguments_real(arguments, "--type-weight", -most, most, &weights->type, error) ||
         !arguments_real(arguments, "--argument-weight", -most, most, &weights->argument, error))
         return false;
+    if (embedding->is_machine &&
+        (mode != KERNHONE_MODE_SYMBOLIC || dialect != KERNHONE_DIALECT_DEFAULT))
+        return FAIL_USAGE(error, "--machine has only the symbolic mode and the default dialect");
     embedding->options = (struct kernhone_embed_options){
         .size = sizeof embedding->options,
         .function = function,
@@ -87,9 +94,11 @@ static bool check_output(const struct output *output, const char *vocabulary, st
 
 static bool open_vocabulary(struct embedding *embedding, const char *path, struct error *error) {
     struct kernhone_error reason;
-    embedding->vocabulary = embedding->batch.library->open_vocabulary(path, &reason);
+    const struct embed_library *library = embedding->batch.library;
+    embedding->vocabulary = embedding->is_machine ? library->open_machine_vocabulary(path, &reason)
+                                                  : library->open_vocabulary(path, &reason);
     if (!embedding->vocabulary) return FAIL(error, "%s", reason.message);
-    embedding->table.dimension = embedding->batch.library->dimension(embedding->vocabulary);
+    embedding->table.dimension = library->dimension(embedding->vocabulary);
     return true;
 }
 
@@ -98,6 +107,7 @@ static void start_document(struct embedding *embedding) {
     document_put_text(document, "mode", modes[embedding->options.mode]);
     document_put_text(document, "dialect", dialects[embedding->options.dialect]);
     document_put_text(document, "level", levels[embedding->options.level]);
+    if (embedding->is_machine) document_put(document, "machine", json_true());
     document_put_count(document, "dimension", embedding->table.dimension);
     json_t *weights = document_put(document, "weights", json_object());
     document_put_real(weights, "opcode", embedding->weights.opcode);
@@ -120,7 +130,7 @@ static bool embed_file(void *context, const char *path, const struct text *ir, F
     const struct embed_library *library = embedding->batch.library;
     // Among many files, it is enough that one has the function.
     struct kernhone_error reason;
-    struct kernhone_vectors *vectors = library->embed(
+    struct kernhone_vectors *vectors = (embedding->is_machine ? library->embed_machine : library->embed)(
         embedding->vocabulary, path, ir, &embedding->options, embedding->has_many_files, &reason);
     if (!vectors) return FAIL(error, "%s", reason.message);
     for (size_t at = 0; at < library->count(vectors); at++) {

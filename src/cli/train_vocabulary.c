@@ -10,6 +10,7 @@ static const struct option options[] = {
     {.name = "--dimension", .value = "N", .help = "learned values in a vector (default: 300)"},
     {.name = "--own-axes",
      .help = "add 144 values, one for each entity, so that sums keep their counts"},
+    {.name = "--machine", .help = "learn the words of machine instructions, for `embed --machine`"},
     {.name = "--epochs", .value = "N", .help = "passes over the distinct triplets (default: 200)"},
     {.name = "--margin", .value = "NUMBER", .help = "of the loss (default: 0.1)"},
     {.name = "--learning-rate", .value = "NUMBER", .help = "at the start (default: 0.01)"},
@@ -20,7 +21,8 @@ static const struct option options[] = {
 struct training {
     struct ir_batch batch;
     struct corpus *corpus;
-    bool own_axes;
+    struct text machine_corpus;
+    bool own_axes, is_machine;
 };
 
 static bool read_settings(struct transe_settings *settings, const struct arguments *arguments,
@@ -64,12 +66,30 @@ static bool add_triplets(void *context, const void *result, size_t size, struct 
     return true;
 }
 
+static bool list_machine_triplets(void *context, const char *path, const struct text *ir,
+                                  FILE *result, struct error *error) {
+    struct text lines = {0};
+    bool listed =
+        ((struct training *)context)->batch.library->list_machine_corpus(path, ir, &lines, error);
+    if (listed) fputs(text_string(&lines), result);
+    text_free(&lines);
+    return listed;
+}
+
+static bool add_machine_triplets(void *context, const void *result, size_t size,
+                                 struct error *error) {
+    struct text *corpus = &((struct training *)context)->machine_corpus;
+    text_add_bytes(corpus, result, size);
+    return !corpus->failed || FAIL_NO_MEMORY(error);
+}
+
 static bool train(const struct training *training, const struct transe_settings *settings,
                   struct output *output, struct error *error) {
     struct text file = {0}, summary = {0};
     progress("training");
-    bool trained = training->batch.library->train(training->corpus, settings, training->own_axes,
-                                                  &file, &summary, error) &&
+    const struct embed_library *library = training->batch.library;
+    bool trained = (training->is_machine ? library->train_machine(&training->machine_corpus, settings, &file, &summary, error) : library->train(training->corpus, settings, training->own_axes,
+                                                  &file, &summary, error)) &&
                    output_begin(output, error);
     if (trained) {
         fputs(text_string(&file), output->file);
@@ -86,10 +106,17 @@ static int run(struct arguments *arguments, struct error *error) {
         .batch = {.context = &training, .work = list_triplets, .take = add_triplets},
         .corpus = ARENA_NEW(&arguments->arena, struct corpus, 1),
         .own_axes = arguments_value(arguments, "--own-axes"),
+        .is_machine = arguments_value(arguments, "--machine"),
     };
+    if (training.is_machine) {
+        training.batch.work = list_machine_triplets;
+        training.batch.take = add_machine_triplets;
+    }
     struct transe_settings settings;
     struct output output;
     if (!(training.corpus || FAIL_NO_MEMORY(error)) ||
+        (training.is_machine && training.own_axes &&
+         !FAIL_USAGE(error, "--own-axes is for IR, not for --machine")) ||
         !read_settings(&settings, arguments, error) ||
         !output_prepare(&output, arguments, (const char *const[]){"text", NULL}, error) ||
         !ir_batch_prepare(&training.batch, arguments, error) ||
@@ -100,7 +127,9 @@ static int run(struct arguments *arguments, struct error *error) {
                   training.batch.failure_count, arguments->word_count);
         return STATUS_ERROR;
     }
-    return train(&training, &settings, &output, error) ? 0 : STATUS_ERROR;
+    bool trained = train(&training, &settings, &output, error);
+    text_free(&training.machine_corpus);
+    return trained ? 0 : STATUS_ERROR;
 }
 
 const struct command command_train_vocabulary = {

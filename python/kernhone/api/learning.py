@@ -80,6 +80,7 @@ def embed(
     level: Literal["program", "function", "block", "instruction"] | None = None,
     mode: Literal["flow", "symbolic"] | None = None,
     function: str | None = None,
+    machine: bool = False,
     dialect: Literal["default", "ir2vec"] | None = None,
     vocabulary: File | None = None,
     opcode_weight: float | None = None,
@@ -95,6 +96,7 @@ def embed(
         "level": level,
         "mode": mode,
         "function": function,
+        "machine": machine,
         "dialect": dialect,
         "vocabulary": vocabulary,
         "opcode_weight": opcode_weight,
@@ -132,6 +134,7 @@ def train_vocabulary(
     *,
     dimension: int | None = None,
     own_axes: bool = False,
+    machine: bool = False,
     epochs: int | None = None,
     margin: float | None = None,
     learning_rate: float | None = None,
@@ -139,7 +142,7 @@ def train_vocabulary(
     **options: Unpack[Batch],
 ) -> Path:
     """Learns a vocabulary for `embed`, and gives its file."""
-    shape = {"dimension": dimension, "own_axes": own_axes}
+    shape = {"dimension": dimension, "own_axes": own_axes, "machine": machine}
     course = {"epochs": epochs, "margin": margin, "learning_rate": learning_rate, "seed": seed}
     return _make("train vocabulary", files, output, {**options, **shape, **course})
 

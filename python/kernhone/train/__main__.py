@@ -37,7 +37,10 @@ def run_training(name: str, corpus: list[str], options: dict[str, Any]) -> int:
     subject = policy.subject([options.pop("goal")]) if "goal" in options else policy.subject()
     settings = trainer.Settings(Path(options.pop("output")), **options)
     trainer.check_checkpoint(settings)
-    modules = load_modules(units, subject.level, len(os.sched_getaffinity(0)))
+    cores = len(os.sched_getaffinity(0))
+    modules = load_modules(units, subject.level, cores)
+    if subject.prepare:
+        modules = subject.prepare(modules, cores)
     if number := trainer.train(subject, modules, settings):
         print("kernhone: stopped, and saved. Add --resume to go on", file=sys.stderr)
         return 128 + number

@@ -5,7 +5,7 @@ Each step costs a compilation, so the method is one that learns from every step 
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from ..bridge.values import Array
-from .environment import Game
+from .corpus import Module
+from .environment import Game, Observation
 
 Tensors = dict[str, torch.Tensor]
 FORBIDDEN = -1e4  # the value of an action that is not allowed
@@ -48,6 +49,10 @@ class Subject:
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
     steps_per_update: int = 8
+    #: Turns the corpus into the modules that are played, with so many jobs.
+    prepare: Callable[[Sequence[Module], int], Sequence[Module]] | None = None
+    #: Flags the observations of a batch whose rewards owe nothing to the actions before them.
+    begins_anew: Callable[[Observation], Array] | None = None
 
 
 class MaskedValues(BasePolicy):
@@ -96,7 +101,7 @@ class Learner(DQN):
             seed=seed,
             device="cpu",
         )
-        self.reward_scale = subject.reward_scale
+        self.reward_scale, self.begins_anew = subject.reward_scale, subject.begins_anew
 
     def _sample_action(self, learning_starts: int, *_: Any, **__: Any) -> tuple[Array, Array]:
         """Each table explores on its own, and only among the actions that are allowed."""
@@ -108,9 +113,11 @@ class Learner(DQN):
         return actions, actions
 
     def _store_transition(
-        self, memory: Any, action: Array, features: Any, reward: Array, *rest: Any
+        self, memory: Any, action: Array, features: Any, reward: Array, ends: Array, infos: Any
     ) -> None:
-        super()._store_transition(memory, action, features, reward * self.reward_scale, *rest)
+        if self.begins_anew:
+            ends = ends | (self.begins_anew(features) > 0)
+        super()._store_transition(memory, action, features, reward * self.reward_scale, ends, infos)
 
     def train(self, gradient_steps: int, batch_size: int = BATCH) -> None:
         if self._n_updates == 0:

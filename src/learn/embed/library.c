@@ -13,4 +13,8 @@ KERNHONE_API const struct embed_library kernhone_private_embed_library = {
     .add_to_corpus = corpus_add,
     .list_corpus = corpus_list,
     .train = corpus_train,
+    .open_machine_vocabulary = machine_vocabulary_open,
+    .embed_machine = machine_embed_contents,
+    .list_machine_corpus = machine_corpus_list,
+    .train_machine = machine_corpus_train,
 };

@@ -4,6 +4,9 @@
 #define KERNHONE_LEARN_EMBED_LIBRARY_H
 
 #include "learn/embed/embed.h"
+#include "learn/embed/machine/corpus.h"
+#include "learn/embed/machine/rows.h"
+#include "learn/embed/machine/words.h"
 #include "learn/embed/train/corpus.h"
 
 #define EMBED_LIBRARY_FILE "libkernhone-embed.so"
@@ -23,6 +26,11 @@ struct embed_library {
     __typeof__(corpus_add) *add_to_corpus;
     __typeof__(corpus_list) *list_corpus;
     __typeof__(corpus_train) *train;
+
+    __typeof__(machine_vocabulary_open) *open_machine_vocabulary;
+    __typeof__(machine_embed_contents) *embed_machine;
+    __typeof__(machine_corpus_list) *list_machine_corpus;
+    __typeof__(machine_corpus_train) *train_machine;
 };
 
 #endif

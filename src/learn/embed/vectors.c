@@ -73,6 +73,15 @@ double *vectors_add_rows(struct kernhone_vectors *vectors, enum kernhone_embed_l
     return vectors->values.items + first;
 }
 
+double *vectors_add_zeros(struct kernhone_vectors *vectors, const char *name, const char *symbol) {
+    if (!ARRAY_RESERVE(&vectors->values, vectors->dimension) ||
+        !add_row(vectors, name, symbol, NULL))
+        return NULL;
+    double *row = vectors->values.items + vectors->values.count;
+    vectors->values.count += vectors->dimension;
+    return memset(row, 0, vectors->dimension * sizeof *row);
+}
+
 void kernhone_vectors__free(struct kernhone_vectors *vectors) {
     if (!vectors) return;
     ARRAY_FREE(&vectors->values);

@@ -31,4 +31,7 @@ struct kernhone_vectors *vectors_new(LLVMModuleRef module, size_t dimension);
 double *vectors_add_rows(struct kernhone_vectors *vectors, enum kernhone_embed_level level,
                          LLVMValueRef function);
 
+// Adds one row of zeros, for something that is not IR. The strings must be in the vectors' arena.
+double *vectors_add_zeros(struct kernhone_vectors *vectors, const char *name, const char *symbol);
+
 #endif

@@ -41,12 +41,12 @@ static void leave_host(unsigned cpu_seconds) {
     alarm(cpu_seconds * CLOCK_SECONDS_PER_CPU_SECOND);
 }
 
-static _Noreturn void be_child(isolated_work *work, const void *context, int to_parent) {
-    struct text answer = {0};
-    struct error error;
-    bool succeeded = work(context, &answer, &error) && (!answer.failed || FAIL_NO_MEMORY(&error));
-    const char *reply = succeeded ? text_string(&answer) : error.message;
-    _exit(!(file_write_all(to_parent, reply, succeeded ? answer.length : strlen(reply)) &&
+_Noreturn void isolation_reply(const struct isolation *isolation, const struct text *answer,
+                               const struct error *error) {
+    bool succeeded = answer && !answer->failed;
+    const char *reply = succeeded ? text_string(answer) : answer ? "out of memory" : error->message;
+    int to_parent = isolation->pipe;
+    _exit(!(file_write_all(to_parent, reply, succeeded ? answer->length : strlen(reply)) &&
             file_write_all(to_parent, farewell, sizeof farewell) &&
             file_write_all(to_parent, &(char){succeeded ? SUCCEEDED : FAILED}, 1)));
 }
@@ -75,24 +75,38 @@ static bool interpret(const struct text *reply, int status, struct text *answer,
     return FAIL(error, "it crashed");
 }
 
-bool isolate(isolated_work *work, const void *context, unsigned cpu_seconds, struct text *answer,
-             struct error *error) {
+bool isolation_start(struct isolation *isolation, unsigned cpu_seconds, struct error *error) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) return FAIL_ERRNO(error, "cannot make a pipe");
-    pid_t child = fork();
-    if (child == 0) {
-        int to_parent = fcntl(ends[1], F_DUPFD, STDERR_FILENO + 1);
+    isolation->child = fork();
+    if (isolation->child == 0) {
+        isolation->pipe = fcntl(ends[1], F_DUPFD, STDERR_FILENO + 1);
         leave_host(cpu_seconds);
-        be_child(work, context, to_parent);
+        return true;
     }
-    if (child < 0) error_set_errno(error, "cannot start a process");
+    if (isolation->child < 0) error_set_errno(error, "cannot start a process");
     close(ends[1]);
+    isolation->pipe = ends[0];
+    if (isolation->child < 0) close(ends[0]);
+    return isolation->child > 0;
+}
+
+bool isolation_finish(const struct isolation *isolation, struct text *answer, struct error *error) {
     struct text reply = {0};
-    read_all(ends[0], &reply);
-    close(ends[0]);
+    read_all(isolation->pipe, &reply);
+    close(isolation->pipe);
     int status = 0;
-    while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-    bool succeeded = child > 0 && interpret(&reply, status, answer, error);
+    while (waitpid(isolation->child, &status, 0) < 0 && errno == EINTR) continue;
+    bool succeeded = interpret(&reply, status, answer, error);
     text_free(&reply);
     return succeeded;
+}
+
+bool isolate(isolated_work *work, const void *context, unsigned cpu_seconds, struct text *answer,
+             struct error *error) {
+    struct isolation isolation;
+    if (!isolation_start(&isolation, cpu_seconds, error)) return false;
+    if (isolation.child) return isolation_finish(&isolation, answer, error);
+    struct text reply = {0};
+    isolation_reply(&isolation, work(context, &reply, error) ? &reply : NULL, error);
 }

@@ -81,19 +81,8 @@ struct triplet *corpus_list(const struct corpus *corpus, size_t *count, struct e
     return NULL;
 }
 
-static void summarise(const struct facts *facts, const struct transe_settings *settings,
-                      const struct transe_score *score, struct text *summary) {
-    bool occurs[ENTITY_COUNT] = {0};
-    uint64_t total = 0, instructions = 0;
-    for (const struct triplet *triplet = facts->triplets; triplet < facts->triplets + facts->count;
-         triplet++) {
-        occurs[triplet->head] = occurs[triplet->tail] = true;
-        total += triplet->count;
-        if (triplet->relation == RELATION_TYPE && triplet->head <= LAST_OPCODE)
-            instructions += triplet->count;
-    }
-    text_format(summary, "Corpus: %" PRIu64 " instructions, %" PRIu64 " triplets, %zu distinct\n",
-                instructions, total, facts->count);
+void corpus_describe_training(const struct transe_settings *settings,
+                              const struct transe_score *score, struct text *summary) {
     text_format(summary,
                 "TransE: dimension %zu, %" PRIu64 " epochs, margin %g, learning rate %g, seed "
                 "%" PRIu64 "\n",
@@ -107,6 +96,28 @@ static void summarise(const struct facts *facts, const struct transe_settings *s
                     100 * score->in_first_ten);
     else
         text_add(summary, "Not scored: there are too few triplets to hold any out\n");
+}
+
+void corpus_write_head(const char *summary, struct text *file) {
+    text_format(file, VOCABULARY_MAGIC " %d\n", VOCABULARY_VERSION);
+    for (size_t end; (end = strcspn(summary, "\n")) && summary[end]; summary += end + 1)
+        text_format(file, "# %.*s\n", (int)end, summary);
+}
+
+static void summarise(const struct facts *facts, const struct transe_settings *settings,
+                      const struct transe_score *score, struct text *summary) {
+    bool occurs[ENTITY_COUNT] = {0};
+    uint64_t total = 0, instructions = 0;
+    for (const struct triplet *triplet = facts->triplets; triplet < facts->triplets + facts->count;
+         triplet++) {
+        occurs[triplet->head] = occurs[triplet->tail] = true;
+        total += triplet->count;
+        if (triplet->relation == RELATION_TYPE && triplet->head <= LAST_OPCODE)
+            instructions += triplet->count;
+    }
+    text_format(summary, "Corpus: %" PRIu64 " instructions, %" PRIu64 " triplets, %zu distinct\n",
+                instructions, total, facts->count);
+    corpus_describe_training(settings, score, summary);
     text_add(summary, "Not in the corpus, so left random:");
     for (size_t entity = 0; entity < ENTITY_COUNT; entity++)
         if (entity_names[entity] && !occurs[entity])
@@ -122,9 +133,7 @@ static void write_own_axes(size_t entity, struct text *file) {
 static void write_file(const double *rows, size_t dimension, bool own_axes, const char *summary,
                        struct text *file) {
     double length = own_axes ? LEARNED_LENGTH : 1;
-    text_format(file, VOCABULARY_MAGIC " %d\n", VOCABULARY_VERSION);
-    for (size_t end; (end = strcspn(summary, "\n")) && summary[end]; summary += end + 1)
-        text_format(file, "# %.*s\n", (int)end, summary);
+    corpus_write_head(summary, file);
     for (size_t entity = 0; entity < ENTITY_COUNT; entity++) {
         if (!entity_names[entity]) continue;
         text_format(file, "%s:[", entity_names[entity]);

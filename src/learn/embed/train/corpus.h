@@ -36,4 +36,10 @@ struct triplet *corpus_list(const struct corpus *corpus, size_t *count, struct e
 bool corpus_train(const struct corpus *corpus, const struct transe_settings *settings,
                   bool own_axes, struct text *file, struct text *summary, struct error *error);
 
+// Parts of that, for other kinds of corpus: the summary's lines on the settings and the score, and
+// the file's lines before its entries.
+void corpus_describe_training(const struct transe_settings *settings,
+                              const struct transe_score *score, struct text *summary);
+void corpus_write_head(const char *summary, struct text *file);
+
 #endif
