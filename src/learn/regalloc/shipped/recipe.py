@@ -1,18 +1,19 @@
-"""Trains the shipped model again, on source packages of Debian 12.
+"""Trains the shipped model again, on sources that Debian 12 packages and on csmith's programs.
 
     python3 recipe.py WORK_FOLDER [OPTIONS OF kernhone train regalloc]
 
-It needs libc6-dev-arm64-cross and libstdc++-12-dev-arm64-cross. It downloads the packages, compiles
-a seeded sample of their files at -O2 and -O3 in turn, and keeps each function that spills: those of
-five files in six in WORK_FOLDER/train, and the rest in WORK_FOLDER/held-out. The model is
-WORK_FOLDER/regalloc.onnx. It is trained with the built-in vocabulary of machine instructions, which
-is made again as WORK_FOLDER/machine.txt. To go on with an interrupted run, add --resume.
+It needs libc6-dev-arm64-cross. It downloads the packages without installing them, compiles their
+larger sources for both targets, and keeps each function that spills: one name in five in
+WORK_FOLDER/held-out, and the rest in WORK_FOLDER/train. The model is WORK_FOLDER/regalloc.onnx, and
+is then judged on the held-out functions. It is trained with the built-in vocabulary of machine
+instructions, which is made again as WORK_FOLDER/machine.txt. To go on with an interrupted run, add
+--resume.
 """
 
-import random
 import subprocess
 import sys
-from dataclasses import dataclass
+import zlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[4]
@@ -23,120 +24,137 @@ from kernhone.train.regalloc_corpus import READY, split_optimised  # noqa: E402
 
 KERNHONE = ROOT / "build/bin/kernhone"
 TRAINING = ("--steps=100000", "--jobs=8", "--seed=1", "--checkpoint-steps=10000")
-ARCHIVE = (
-    "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] "
-    "http://deb.debian.org/debian bookworm main\n"
-)
-SOURCE_BYTES = range(6_000, 150_000)
+SOURCE_BYTES = range(6_000, 200_000)
 LARGEST_BITCODE = 40_000  # a larger function takes the time of many small ones
+MOST_OF_A_FILE = 60
+
+X86, AARCH64 = "--target=x86_64-linux-gnu", "--target=aarch64-linux-gnu"
+#: Little of this code spills with all of AArch64's registers, so one variant has fewer.
+RESERVED = tuple(f"-ffixed-x{number}" for number in (11, 12, 13, 14, 15, 18, 20, 21))
+VARIANTS = {
+    "x86_64.O2": (X86, "-O2"),
+    "aarch64.O3": (AARCH64, "-O3"),
+    "aarch64.O2-fewer": (AARCH64, "-O2", *RESERVED),
+    "x86_64.O3-v3": (X86, "-O3", "-march=x86-64-v3", "-fno-omit-frame-pointer"),
+}
+
+Unit = tuple[Path, tuple[str, ...]]
 
 
-@dataclass(frozen=True)
-class Part:
-    package: str
-    most_files: int
-    sources: tuple[str, ...]
-    includes: tuple[str, ...]
-    flags: tuple[str, ...] = ()
-
-
-GLPK = ("amd", "api", "bflib", "colamd", "draft", "intopt", "misc", "mpl", "npp", "simplex")
-PARTS = (
-    Part("glpk", 60, tuple(f"src/{folder}/*.c" for folder in GLPK), ("src", "src/*/")),
-    Part("libwebp", 36, ("src/dec/*.c", "src/enc/*.c", "src/utils/*.c", "src/dsp/???.c"), ("",)),
-    Part(
-        "opus",
-        40,
-        ("celt/*.c", "silk/*.c", "silk/float/*.c", "src/*.c"),
-        ("include", "celt", "silk", "silk/float"),
-        ("-DOPUS_BUILD", "-DVAR_ARRAYS"),
-    ),
-    Part("mbedtls", 36, ("library/*.c",), ("include",)),
-    Part("qhull", 12, ("src/libqhull_r/*.c",), ("src",)),
-    Part("lcms2", 14, ("src/*.c",), ("include",)),
-    Part("mujs", 14, ("js*.c", "regexp.c"), ()),
-    Part("libyaml", 4, ("src/*.c",), ("include",)),
-    Part("brotli", 8, ("c/dec/*.c", "c/enc/[bcehm][^a]*.c"), ("c/include",)),
-    Part("cadical", 12, ("src/*.cpp",), (), ("-DNBUILD", "-DNDEBUG")),
-    Part("box2d", 14, ("src/*/*.cpp",), ("include", "src"), ("-DNDEBUG",)),
-)
-
-
-def apt(folder: Path, *words: str, inside: Path) -> None:
-    """With lists of its own, so that the machine's are left alone."""
-    settings = (f"Etc::SourceList={folder}/debian.list", "Etc::SourceParts=-")
-    settings += (f"State::Lists={folder}/lists", "Cache::pkgcache=", "Cache::srcpkgcache=")
-    options = [f"-oDir::{setting}" for setting in settings]
-    subprocess.run(["apt-get", *options, *words], cwd=inside, check=True)
-
-
-def unpack(package: str, folder: Path) -> Path:
-    if not (folder / "lists").exists():
-        (folder / "lists/partial").mkdir(parents=True)
-        (folder / "debian.list").write_text(ARCHIVE)
-        apt(folder, "update", inside=folder)
-    top = folder / package
+def sources(root: Path, *patterns: str) -> list[Path]:
+    top = root / "source"
     if not top.exists():
         top.mkdir()
-        apt(folder, "source", "--download-only", package, inside=top)
-        archive = next(top.glob("*.orig.tar.?z"))
-        subprocess.run(["tar", "-xf", archive, "--strip-components=1"], cwd=top, check=True)
-    return top
+        archive = next(root.glob("usr/src/**/*.tar.*"))
+        subprocess.run(["tar", "-xf", archive, "-C", top, "--strip-components=1"], check=True)
+    found = sorted({path for pattern in patterns for path in top.glob(pattern)})
+    return [path for path in found if path.stat().st_size in SOURCE_BYTES]
 
 
-def functions_of(source: Path, flags: list[str], name: str) -> list[Module]:
+def stb(root: Path) -> Iterator[Unit]:
+    """Codecs, rasterisers, containers and text."""
+    names = ("image", "image_write", "image_resize", "truetype", "vorbis", "dxt", "ds", "sprintf")
+    names += ("c_lexer", "hexwave", "include", "perlin", "rect_pack", "herringbone_wang_tile")
+    for name in (*names, "voxel_render", "connected_components"):
+        settings = ("STBVOX_CONFIG_MODE=1", "STBCC_GRID_COUNT_X_LOG2=8", "STBCC_GRID_COUNT_Y_LOG2=8")
+        settings += (f"STB_{name.upper()}_IMPLEMENTATION",)
+        yield root / f"usr/include/stb/stb_{name}.h", ("-xc", *(f"-D{each}" for each in settings))
+
+
+def newlib(root: Path) -> Iterator[Unit]:
+    """A C library and its mathematics."""
+    top = root / "source/newlib"
+    folders = ("search", "stdio", "stdlib", "time", "posix", "xdr", "iconv/ces")
+    flags = ("-std=gnu99", "-nostdlibinc", f"-I{top}/libc/include", f"-I{top}/libm/common")
+    patterns = ("newlib/libm/math/[eks]*.c", *(f"newlib/libc/{each}/*.c" for each in folders))
+    for source in sources(root, *patterns):
+        yield source, flags
+
+
+def glibc(root: Path) -> Iterator[Unit]:
+    """What builds against the installed headers, once the library's private marks are blank."""
+    folders = ("argp", "benchtests", "crypt", "iconv", "intl", "locale/programs", "malloc", "misc")
+    folders += ("posix", "resolv", "stdlib", "string", "sunrpc", "support", "time", "timezone")
+    marks = ("attribute_hidden", "weak_alias(...)", "strong_alias(...)", "libc_hidden_def(...)")
+    marks += ("libc_hidden_weak(...)", "libc_hidden_nolink_sunrpc(...)", "libresolv_hidden_def(...)")
+    flags = ("-std=gnu89", "-D_GNU_SOURCE", f"-I{root}/source", *(f"-D{mark}=" for mark in marks))
+    for source in sources(root, *(f"{folder}/*.c" for folder in folders)):
+        yield source, (*flags, "-Wno-int-conversion", "-ferror-limit=1")
+
+
+def csmith(root: Path) -> Iterator[Unit]:
+    """Random programs, for the constructs that the rest lack."""
+    for seed in range(1_000_000, 1_000_020):
+        source = root / f"seed{seed}.c"
+        words = ("--seed", str(seed), "--max-funcs", "6", "--no-checksum")
+        subprocess.run(["csmith", *words, "-o", source.name], cwd=root, check=True)
+        yield source, ("-I/usr/include/csmith", "-Dstatic=")
+
+
+PARTS: dict[Callable[[Path], Iterator[Unit]], str | None] = {
+    stb: "libstb-dev",
+    newlib: "newlib-source",
+    glibc: "glibc-source",
+    csmith: None,
+}
+
+
+def unpack(package: str | None, folder: Path) -> Path:
+    root = folder / (package or "generated")
+    if package and not root.exists():
+        subprocess.run(["apt-get", "download", package], cwd=folder, check=True)
+        subprocess.run(["dpkg", "-x", next(folder.glob(f"{package}_*.deb")), root], check=True)
+    root.mkdir(exist_ok=True)
+    return root
+
+
+def functions_of(source: Path, flags: tuple[str, ...], name: str) -> list[Module]:
     # A bare name keeps the work folder's path out of the bitcode.
     command = ["clang-22", "-w", "-c", "-emit-llvm", *flags, source.name, "-o", "-"]
     bitcode = subprocess.run(command, cwd=source.parent, capture_output=True).stdout
     functions = split_optimised(Module(name, bitcode)) if bitcode else []
-    return [function for function in functions if len(function.ir) <= LARGEST_BITCODE]
+    return [each for each in functions if len(each.ir) <= LARGEST_BITCODE][:MOST_OF_A_FILE]
 
 
-def add_part(part: Part, work: Path) -> None:
-    top = unpack(part.package, work / "sources")
-    found = sorted({path for pattern in part.sources for path in top.glob(pattern)})
-    sources = [path for path in found if path.stat().st_size in SOURCE_BYTES]
-    random.Random(1).shuffle(sources)
-    folders = [path for each in part.includes for path in (top.glob(each) if each else [top])]
-    includes = [f"-I{path}" for path in sorted(folders) if path.name != "zlib"]
-    for number, source in enumerate(sources[: part.most_files]):
-        folder = work / ("held-out" if number % 6 == 5 else "train")
-        for target in ("x86_64", "aarch64"):
-            flags = [f"--target={target}-linux-gnu", f"-O{2 + number // 2 % 2}", *part.flags]
-            name = f"{target}.{part.package}.{source.stem}"
-            functions = functions_of(source, [*flags, *includes], name)
-            for function in functions:
-                (folder / f"{function.name[:200]}{READY}").write_bytes(function.ir)
-            if not functions:  # with twice the registers, nothing will spill either
-                break
-    print(f"{part.package}: {len(list(work.glob(f'*/*.{part.package}.*')))} functions", flush=True)
+def add_unit(work: Path, part: str, source: Path, flags: tuple[str, ...]) -> None:
+    for variant, choice in VARIANTS.items():
+        functions = functions_of(source, (*choice, *flags), f"{variant}.{part}.{source.stem}")
+        for function in functions:
+            # All the variants of a function go to the same side.
+            is_held_out = zlib.crc32(function.name.removeprefix(variant).encode()) % 5 == 0
+            folder = work / ("held-out" if is_held_out else "train")
+            (folder / f"{function.name}{READY}").write_bytes(function.ir)
+        if not functions and X86 in choice:  # with more registers, nothing will spill either
+            return
 
 
 def build_corpus(work: Path) -> None:
     for name in ("sources", "train", "held-out"):
         (work / name).mkdir(parents=True, exist_ok=True)
-    for part in PARTS:
-        add_part(part, work)
+    for units, package in PARTS.items():
+        part = units.__name__
+        for source, flags in units(unpack(package, work / "sources")):
+            add_unit(work, part, source, flags)
+        print(f"{part}: {len(list(work.glob(f'*/*.{part}.*{READY}')))} functions", flush=True)
 
 
 def train_vocabulary(work: Path) -> None:
-    """A third of the functions, and some of opus for the wider vectors of x86."""
-    opus = work / "sources/opus"
-    flags = f"-O3 -w -march=x86-64-v4 -DOPUS_BUILD -DVAR_ARRAYS -I{opus}/include"
-    sources = [opus / f"celt/{name}.c" for name in ("bands", "celt_lpc", "mdct", "pitch", "vq")]
-    options = ["--machine", "--dimension=16", f"--cflags={flags}", f"--output={work}/machine.txt"]
+    options = ["--machine", "--dimension=16", f"--output={work}/machine.txt"]
     functions = sorted((work / "train").iterdir())[::3]
-    subprocess.run([KERNHONE, "train", "vocabulary", *options, *functions, *sources], check=True)
+    subprocess.run([KERNHONE, "train", "vocabulary", *options, *functions], check=True)
 
 
 def main(folder: str, *options: str) -> None:
     work = Path(folder).resolve()
-    if not (work / "corpus-built").exists():
+    model, built = work / "regalloc.onnx", work / "corpus-built"
+    if not built.exists():
         build_corpus(work)
         train_vocabulary(work)
-        (work / "corpus-built").touch()
-    command = [KERNHONE, "train", "regalloc", f"--output={work}/regalloc.onnx"]
-    subprocess.run([*command, *TRAINING, *options, work / "train"], check=True)
+        built.touch()
+    training = ["regalloc", f"--output={model}", *TRAINING, *options, str(work / "train")]
+    judging = ["evaluate", "--policy=regalloc", f"--model={model}", str(work / "held-out")]
+    for words in (training, judging):
+        subprocess.run([KERNHONE, "train", *words], check=True)
 
 
 if __name__ == "__main__":
