@@ -37,7 +37,9 @@ def command_for(unit, settings, folder, options):
         return [programs.llvm("llc"), *plugin, "-relocation-model=pic", "-filetype=obj", *words]
     words = [part for word in words for part in ("-mllvm", word)]
     words += [f"-foptimization-record-file={remarks}", "-foptimization-record-passes=^regalloc"]
-    compiler = [programs.kernhone(), "cc", "-fkernhone=regalloc"] if settings else [programs.clang()]
+    compiler = (
+        [programs.kernhone(), "cc", "-fkernhone=regalloc"] if settings else [programs.clang()]
+    )
     return [*compiler, *unit.flags, f"-O{options.level}", "-w", "-c", *words]
 
 
@@ -119,7 +121,9 @@ def show(results):
     if not policy:
         sys.exit("no function spills")
     print(f"{len(policy)} functions that spill, in {len(results)} files. Less cost than greedy's:")
-    print(f"{'':12}{'per function':>14}{'median':>9}{'total':>9}{'improved':>10}  by LLVM's remarks")
+    print(
+        f"{'':12}{'per function':>14}{'median':>9}{'total':>9}{'improved':>10}  by LLVM's remarks"
+    )
     for search in ("single try", "policy", "random"):
         logs = log_ratios(results, search)
         pairs = [pair for each in results if each[search] for pair in each[search]["costs"]]

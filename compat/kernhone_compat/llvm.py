@@ -20,7 +20,6 @@ class Optimisation:
     policy: str  # as in -fkernhone=
     switches: tuple[str, ...]  # any of these flags asks for it
     opt_pass: str | None
-    opt_option: str | None
     # The flags that choose its runner.
     onnx: str
     pipe: str
@@ -33,17 +32,17 @@ class Optimisation:
 
 OPTIMISATIONS = [
     Optimisation(
-        "phases", ("poset-rl", "OPosetRL"), "kernhone-phases", None,
+        "phases", ("poset-rl", "OPosetRL"), "kernhone-phases",
         "use-onnx", "use-pipe", "pipe-name", "data-format", "server_address", "training",
         "posetrl_pipe",
     ),
     Optimisation(
-        "loops", ("custom_loop_distribution",), "kernhone-loops", None,
+        "loops", ("custom_loop_distribution",), "kernhone-loops",
         "cld-use-onnx", "cld-use-pipe-inf", "cld-pipe-name", "cld-data-format",
         "cld-server-address", None, "loopdistppipe",
     ),
     Optimisation(
-        "regalloc", ("mlra-inference", "mlra-training"), None, "-kernhone-regalloc",
+        "regalloc", ("mlra-inference", "mlra-training"), None,
         "rl-inference-engine", "mlra-use-pipe", "mlra-pipe-name", "mlra-data-format",
         "mlra-server-address", "mlra-training", None,
     ),
@@ -127,7 +126,7 @@ def for_opt(words: list[str]) -> list[str]:
         return line + rest
     line.append(f"-load-pass-plugin={installation.library('libkernhone-plugin.so')}")
     line += [f"-kernhone-model={model}" for _, model in asked if model]
-    line += [each.opt_option for each, _ in asked if each.opt_option]
+    line += [f"-kernhone-policies={each.policy}" for each, _ in asked]
     # opt takes one pipeline, so the user's own comes first in ours.
     passes = []
     while rest:

@@ -22,15 +22,18 @@ from .api.analyses import (
     trace,
 )
 from .api.comparisons import Comparison
-from .api.compiling import Build, Optimisation, build, cc, opt
+from .api.compiling import Build, Decisions, Optimisation, build, cc, opt
 from .api.counts import Addresses, Blocks, Heatmap, Memory
 from .api.learning import (
+    DecisionsEvaluation,
     Embeddings,
     Evaluation,
     aot,
     embed,
     train_evaluate,
+    train_loops,
     train_phases,
+    train_regalloc,
     train_vocabulary,
 )
 from .api.machine import Devices, Doctor, devices, doctor
@@ -54,6 +57,8 @@ __all__ = [
     "Build",
     "Capture",
     "Comparison",
+    "Decisions",
+    "DecisionsEvaluation",
     "Devices",
     "Doctor",
     "Embeddings",
@@ -99,7 +104,9 @@ __all__ = [
     "source",
     "trace",
     "train_evaluate",
+    "train_loops",
     "train_phases",
+    "train_regalloc",
     "train_vocabulary",
     "validate",
 ]

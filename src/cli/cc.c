@@ -35,11 +35,8 @@ static const struct feature {
     const char *name;
     void (*apply)(struct compilation *compilation, const char *name);
 } features[] = {
-    {"emulator", use_emulator},
-    {"probes", use_probes},
-    {"phases", use_policy},
-    {"loops", use_policy},
-    {"regalloc", use_policy},
+    {"emulator", use_emulator}, {"probes", use_probes},   {"phases", use_policy},
+    {"loops", use_policy},      {"regalloc", use_policy},
 };
 
 static bool choose_feature(const char *name, bool *chosen, struct error *error) {

@@ -130,7 +130,8 @@ static bool embed_file(void *context, const char *path, const struct text *ir, F
     const struct embed_library *library = embedding->batch.library;
     // Among many files, it is enough that one has the function.
     struct kernhone_error reason;
-    struct kernhone_vectors *vectors = (embedding->is_machine ? library->embed_machine : library->embed)(
+    struct kernhone_vectors *vectors = (embedding->is_machine ? library->embed_machine
+                                                              : library->embed)(
         embedding->vocabulary, path, ir, &embedding->options, embedding->has_many_files, &reason);
     if (!vectors) return FAIL(error, "%s", reason.message);
     for (size_t at = 0; at < library->count(vectors); at++) {

@@ -1,5 +1,6 @@
 #include "cli/opt_text.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/text.h"
@@ -70,6 +71,40 @@ void opt_text(FILE *file, const json_t *document) {
         unicode_add_harmless(&text, reason, "");
         text_add(&text, "\n");
         heading = "";
+    }
+    fputs(text_string(&text), file);
+    text_free(&text);
+}
+
+static void add_decision(struct text *text, const json_t *decision) {
+    text_add(text, "  ");
+    if (document_get_text(decision, "file")) {
+        unicode_add_harmless(text, document_get_text(decision, "file"), "");
+        text_format(text, ":%" PRIu64 ": ", document_get_count(decision, "line"));
+    }
+    unicode_add_harmless(text, document_get_text(decision, "function"), "");
+    text_format(text, "\n    %s: %s\n", document_get_text(decision, "policy"),
+                document_get_text(decision, "message"));
+}
+
+void opt_decisions_text(FILE *file, const json_t *document) {
+    struct text text = {0};
+    size_t count = document_get_size(document, "decisions"), changed = 0, shown = 0;
+    DOCUMENT_EACH (decision, document, "decisions")
+        changed += document_get_flag(decision, "changed");
+
+    unicode_add_harmless(&text, document_get_text(document, "file"), "");
+    if (count)
+        text_format(&text, ": %zu of %zu decision%s changed the code\n", changed, count,
+                    plural(count));
+    else
+        text_add(&text, ": nothing to decide. On x86-64 and AArch64, loops looks at innermost "
+                        "loops, and regalloc at functions that spill\n");
+    DOCUMENT_EACH (decision, document, "decisions") {
+        if (shown == changed || !shown)
+            text_add(&text, shown < changed ? "\nChanged:\n" : "\nNot changed:\n");
+        add_decision(&text, decision);
+        shown++;
     }
     fputs(text_string(&text), file);
     text_free(&text);

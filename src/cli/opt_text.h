@@ -5,7 +5,8 @@
 
 #include "base/document.h"
 
-// The document of `kernhone opt`, for people.
+// The two documents of `kernhone opt`, for people.
 void opt_text(FILE *file, const json_t *document);
+void opt_decisions_text(FILE *file, const json_t *document);
 
 #endif

@@ -23,11 +23,17 @@ static bool is_goal(const char *value) {
     return false;
 }
 
-static bool is_model(const char *value) {
-    static const char *const policies[] = {"phases=", "loops=", "regalloc="};
+const char *policy_flags_named(const char *model) {
+    static const char *const policies[] = {POLICY_NAMES};
     for (size_t at = 0; at < COUNT_OF(policies); at++)
-        if (starts_with(value, policies[at])) return value[strlen(policies[at])];
-    return false;
+        if (starts_with(model, policies[at]) && model[strlen(policies[at])] == '=')
+            return policies[at];
+    return NULL;
+}
+
+static bool is_model(const char *value) {
+    const char *policy = policy_flags_named(value);
+    return policy && value[strlen(policy) + 1];
 }
 
 static const struct {

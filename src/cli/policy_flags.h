@@ -4,6 +4,8 @@
 
 #include "toolchain/words.h"
 
+#define POLICY_NAMES "phases", "loops", "regalloc"
+
 enum { LARGEST_BUDGET = 10000 };
 
 // Starts zeroed, but for the arenas of its lists.
@@ -16,6 +18,9 @@ struct policy_request {
 // in `taken`. A wrong value is a usage error.
 bool policy_flags_take(struct policy_request *request, const char *word, bool *taken,
                        struct error *error);
+
+// The POLICY of POLICY=RUNNER; NULL if the model names none.
+const char *policy_flags_named(const char *model);
 
 // The last -O among clang's arguments and in their response files; NULL if there is none.
 const char *policy_flags_level(const struct words *arguments);

@@ -35,6 +35,7 @@ static const struct option phases_options[] = {
 };
 
 static const struct option evaluate_options[] = {
+    {.name = "--policy", .value = "NAME", .help = "phases (the default), loops or regalloc"},
     {.name = "--model", .value = "RUNNER", .help = "the model to judge (default: the shipped one)"},
     {.name = "--goal", .value = "GOAL", .help = "size (the default), balanced or speed"},
     {.name = "--budget", .value = "N", .help = "candidates for each file (default: 15)"},
@@ -53,16 +54,21 @@ static const struct {
     {"--budget", "budget", 1, LARGEST_BUDGET},
 };
 
-static const char *const texts[] = {"--output", "--ray", "--goal", "--model", "--format"};
+static const char *const texts[] = {"--output", "--ray",    "--goal",
+                                    "--model",  "--format", "--policy"};
 
 static bool read_settings(struct arguments *arguments, json_t *settings, struct error *error) {
     static const char *const goals[] = {GOAL_NAMES, NULL}, *const formats[] = {"text", "json",
                                                                                NULL};
-    int choice;
+    static const char *const policies[] = {POLICY_NAMES, NULL};
+    int choice, policy = 0;
     if (!arguments->word_count) return FAIL_USAGE(error, "name a corpus: " CORPUS);
     if (!arguments_choice(arguments, "--goal", goals, &choice, error) ||
-        !arguments_choice(arguments, "--format", formats, &choice, error))
+        !arguments_choice(arguments, "--format", formats, &choice, error) ||
+        !arguments_choice(arguments, "--policy", policies, &policy, error))
         return false;
+    if (policy && arguments_value(arguments, "--goal"))
+        return FAIL_USAGE(error, "--goal is for phases: the goal of %s is speed", policies[policy]);
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores) == 0)
         document_put_count(settings, "jobs", (uint64_t)CPU_COUNT(&cores));
@@ -142,7 +148,7 @@ const struct command command_train_regalloc = {
 
 const struct command command_train_evaluate = {
     .name = "train evaluate",
-    .summary = "Compare a model's pass orders with the plain compiler's, and with random search",
+    .summary = "Compare a model's choices with the plain compiler's, and with random ones",
     .usage = "[options] " CORPUS,
     .operands = OPERANDS_WORDS,
     .options = {evaluate_options, shared_options},

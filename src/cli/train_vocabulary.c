@@ -88,9 +88,12 @@ static bool train(const struct training *training, const struct transe_settings 
     struct text file = {0}, summary = {0};
     progress("training");
     const struct embed_library *library = training->batch.library;
-    bool trained = (training->is_machine ? library->train_machine(&training->machine_corpus, settings, &file, &summary, error) : library->train(training->corpus, settings, training->own_axes,
-                                                  &file, &summary, error)) &&
-                   output_begin(output, error);
+    bool trained =
+        (training->is_machine
+             ? library->train_machine(&training->machine_corpus, settings, &file, &summary, error)
+             : library->train(training->corpus, settings, training->own_axes, &file, &summary,
+                              error)) &&
+        output_begin(output, error);
     if (trained) {
         fputs(text_string(&file), output->file);
         trained = output_end(output, error);

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, overload
 
 from . import process
-from .documents import Result, call
+from .documents import Result, call, decode, fetch
 from .options import BuildOptions, Command, File, Files, Optimising, Process, operands, split
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 
 Goal = Literal["size", "balanced", "speed"]
+SpeedPolicy = Literal["loops", "regalloc"]
 
 
 @dataclass(kw_only=True)
@@ -82,6 +84,26 @@ class Optimisation(Result):
     candidates: list[Attempt]
 
 
+@dataclass(kw_only=True)
+class Decision:
+    policy: SpeedPolicy
+    function: str
+    file: str | None
+    line: int | None
+    changed: bool
+    message: str
+    #: For a loop, estimated cycles an iteration. For a function, weighted accesses a call.
+    plain_cost: float | None
+    chosen_cost: float | None
+
+
+@dataclass(kw_only=True)
+class Decisions(Result):
+    file: str
+    policies: list[SpeedPolicy]
+    decisions: list[Decision]
+
+
 def build(
     sources: Files,
     destination: File | None = None,
@@ -102,15 +124,41 @@ def cc(arguments: Command, **options: Unpack[Process]) -> str:
     return finished.stderr
 
 
+@overload
 def opt(
     file: File,
     destination: File | None = None,
     *,
+    policy: Literal["phases"] = "phases",
     goal: Goal | None = None,
     budget: int | None = None,
-    model: File | None = None,
+    model: File | Mapping[str, File] | None = None,
     **options: Unpack[Optimising],
-) -> Optimisation:
-    """Optimises one file with a learned order of passes, and explains the choice."""
-    chosen = {"destination": destination, "goal": goal, "budget": budget, "model": model}
-    return call(Optimisation, "opt", {**options, **chosen}, operands(file))
+) -> Optimisation: ...
+@overload
+def opt(
+    file: File,
+    destination: File | None = None,
+    *,
+    policy: SpeedPolicy | Sequence[SpeedPolicy],
+    goal: Goal | None = None,
+    budget: int | None = None,
+    model: File | Mapping[str, File] | None = None,
+    **options: Unpack[Optimising],
+) -> Decisions: ...
+def opt(
+    file: File,
+    destination: File | None = None,
+    *,
+    policy: str | Sequence[str] = "phases",
+    goal: Goal | None = None,
+    budget: int | None = None,
+    model: File | Mapping[str, File] | None = None,
+    **options: Unpack[Optimising],
+) -> Optimisation | Decisions:
+    """Optimises one file with learned policies, and explains their choices."""
+    chosen = {"policy": policy, "goal": goal, "budget": budget, "model": model}
+    document, _ = fetch("opt", {**options, **chosen, "destination": destination}, operands(file))
+    if document["command"] == "opt":
+        return decode(Optimisation, document)
+    return decode(Decisions, document)

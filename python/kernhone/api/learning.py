@@ -6,12 +6,12 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from . import process
-from .compiling import Goal
+from .compiling import Goal, SpeedPolicy
 from .documents import Result, decode, fetch, process_options
-from .options import Batch, File, Files, Process, flags, operands
+from .options import Batch, File, Files, Process, Training, flags, operands
 
 if TYPE_CHECKING:
     import numpy as np
@@ -72,6 +72,23 @@ class Evaluation(Result):
     files_left_out: int
     rows: list[Search]
     against_random: Contest
+
+
+@dataclass(kw_only=True)
+class Chooser:
+    chooser: Literal["policy", "random", "greedy", "fully", "single try"]
+    changed: int
+    worse: int
+    cheaper_percent: float
+    median_percent: float
+
+
+@dataclass(kw_only=True)
+class DecisionsEvaluation(Result):
+    policy: SpeedPolicy
+    model: str | None
+    decisions: int
+    rows: list[Chooser]
 
 
 def embed(
@@ -148,39 +165,64 @@ def train_vocabulary(
 
 
 def train_phases(
-    corpus: Files,
-    output: File,
-    *,
-    goal: Goal | None = None,
-    steps: int | None = None,
-    resume: bool = False,
-    checkpoint_steps: int | None = None,
-    ray: str | None = None,
-    seed: int | None = None,
-    jobs: int | None = None,
-    **options: Unpack[Process],
+    corpus: Files, output: File, *, goal: Goal | None = None, **options: Unpack[Training]
 ) -> Path:
-    """Trains a policy for `opt` and `cc`, and gives its ONNX file."""
-    course = {"goal": goal, "steps": steps, "resume": resume, "checkpoint_steps": checkpoint_steps}
-    workers = {"ray": ray, "seed": seed, "jobs": jobs}
-    return _make("train phases", corpus, output, {**options, **course, **workers})
+    """Trains the policy that orders passes, and gives its ONNX file."""
+    return _make("train phases", corpus, output, {**options, "goal": goal})
 
 
+def train_loops(corpus: Files, output: File, **options: Unpack[Training]) -> Path:
+    """Trains the policy that distributes loops, and gives its ONNX file."""
+    return _make("train loops", corpus, output, options)
+
+
+def train_regalloc(corpus: Files, output: File, **options: Unpack[Training]) -> Path:
+    """Trains the policy that allocates registers, and gives its ONNX file."""
+    return _make("train regalloc", corpus, output, options)
+
+
+@overload
 def train_evaluate(
     corpus: Files,
     *,
+    policy: Literal["phases"] = "phases",
     model: File | None = None,
     goal: Goal | None = None,
     budget: int | None = None,
     seed: int | None = None,
     jobs: int | None = None,
     **options: Unpack[Process],
-) -> Evaluation:
-    """Compares a policy with the plain compiler, and with random search."""
+) -> Evaluation: ...
+@overload
+def train_evaluate(
+    corpus: Files,
+    *,
+    policy: SpeedPolicy,
+    model: File | None = None,
+    goal: Goal | None = None,
+    budget: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    **options: Unpack[Process],
+) -> DecisionsEvaluation: ...
+def train_evaluate(
+    corpus: Files,
+    *,
+    policy: str = "phases",
+    model: File | None = None,
+    goal: Goal | None = None,
+    budget: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    **options: Unpack[Process],
+) -> Evaluation | DecisionsEvaluation:
+    """Compares a model with the plain compiler, and with random choices."""
     chosen = {"model": model, "goal": goal, "budget": budget, "seed": seed, "jobs": jobs}
-    fixed = {"format": "json", "capture_output": True}
-    finished = _run("train evaluate", corpus, {**options, **chosen, **fixed})
-    return decode(Evaluation, json.loads(finished.stdout))
+    fixed = {"policy": policy, "format": "json", "capture_output": True}
+    document = json.loads(_run("train evaluate", corpus, {**options, **chosen, **fixed}).stdout)
+    if policy == "phases":
+        return decode(Evaluation, document)
+    return decode(DecisionsEvaluation, document)
 
 
 def aot(

@@ -121,6 +121,15 @@ class Batch(Optimising, total=False):
     jobs: int | None
 
 
+class Training(Process, total=False):
+    steps: int | None
+    resume: bool
+    checkpoint_steps: int | None
+    ray: str | None
+    seed: int | None
+    jobs: int | None
+
+
 class BuildOptions(Process, Building, total=False):
     pass
 

@@ -12,6 +12,7 @@ from pydantic import Field
 
 import kernhone
 
+from ..api.compiling import Goal, SpeedPolicy
 from ..api.documents import decode
 from ..api.options import Capturing, Counting, Judging, Recording, Running, Validating
 from ..errors import KernhoneError, UsageError
@@ -269,17 +270,20 @@ def compile(
 
 def optimize(
     file: Annotated[str, Field(description="C, C++, CUDA, HIP, IR or bitcode")],
-    goal: Literal["size", "balanced", "speed"] = "size",
+    goal: Annotated[Goal | None, Field(description="size, unless a policy is named")] = None,
+    policy: Annotated[
+        Sequence[SpeedPolicy], Field(description="For CPU code that is faster than -O3")
+    ] = (),
     budget: Annotated[int | None, Field(description="Candidates to try; 15")] = None,
     output: Annotated[str | None, Field(description="A .o, .s, .ptx, .ll or .bc to write")] = None,
     cflags: str | None = None,
     cwd: Folder = None,
 ) -> Document:
-    """Finds a better order of LLVM's passes for one file with a learned policy, and gives the gain
-    and the pipeline."""
-    return _answer(
-        lambda: kernhone.opt(file, output, goal=goal, budget=budget, cflags=cflags, cwd=cwd)
-    )
+    """Optimises one file with learned policies, and explains the gain. By default it finds a better
+    order of LLVM's passes."""
+    chosen: dict[str, Any] = {"goal": goal, "budget": budget, "cflags": cflags, "cwd": cwd}
+    chosen |= {"policy": policy} if policy else {}
+    return _answer(lambda: kernhone.opt(file, output, **chosen))
 
 
 def devices() -> Document:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import KernhoneError
-from . import evaluate
+from . import evaluate, evaluate_decisions
 from .corpus import find_units, load_modules
 from .programs import TrainingError
 
@@ -18,8 +18,14 @@ FAILED = 125
 
 def run_evaluate(corpus: list[str], options: dict[str, Any]) -> int:
     as_json = options.pop("format", "text") == "json"
-    document = evaluate.evaluate(find_units(corpus), evaluate.Settings(**options))
-    print(json.dumps(document, indent=2) if as_json else evaluate.as_text(document))
+    policy = options.pop("policy", "phases")
+    units, settings = find_units(corpus), evaluate.Settings(**options)
+    if policy == "phases":
+        document, as_text = evaluate.evaluate(units, settings), evaluate.as_text
+    else:
+        document = evaluate_decisions.evaluate(policy, units, settings)
+        as_text = evaluate_decisions.as_text
+    print(json.dumps(document, indent=2) if as_json else as_text(document))
     return 0
 
 

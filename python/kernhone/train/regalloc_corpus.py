@@ -1,5 +1,6 @@
-"""Cuts a corpus down to what the register allocator can be taught on: the functions that spill."""
+"""The functions of a corpus that spill, and the command that allocates their registers."""
 
+import os
 import re
 import subprocess
 import tempfile
@@ -11,8 +12,18 @@ from . import programs
 from .corpus import Module, Unit, pass_over
 from .programs import TrainingError
 
+LEVEL = "-O2"
 #: A file so named is taken as it is: one optimised function that spills.
 READY = ".spills.bc"
+
+
+def llc_command(function: Path, runner: str | None) -> list[str]:
+    """With no runner, it asks the shipped model."""
+    return [
+        *(str(programs.llvm("llc")), f"-load-pass-plugin={programs.plugin()}", str(function)),
+        *("-relocation-model=pic", "-o", os.devnull, "-kernhone-policies=regalloc"),
+        *([f"-kernhone-model=regalloc={runner}"] if runner else []),
+    ]
 
 
 def _run(tool: str, *words: str, ir: bytes) -> bytes:
@@ -41,7 +52,7 @@ def _split(module: Module) -> list[Module]:
     if module.name.endswith(READY):
         return [module]
     try:
-        return split_optimised(Module(module.name, _run("opt", "-O2", ir=module.ir)))
+        return split_optimised(Module(module.name, _run("opt", LEVEL, ir=module.ir)))
     except subprocess.CalledProcessError as fault:
         pass_over(Unit(Path(module.name), Path()), fault.stderr.decode(errors="replace"))
         return []

@@ -7,8 +7,8 @@ from torch.nn import Linear, Sequential, SiLU
 from ..bridge.values import Array
 from .environment import Observation
 from .learner import Network, Subject, Tensors
-from .regalloc import GAME, LEVEL
-from .regalloc_corpus import spilling_functions
+from .regalloc import GAME
+from .regalloc_corpus import LEVEL, spilling_functions
 
 #: The places in the feature `decision`.
 RANGE, TASK, POINT, REGISTER = range(4)
@@ -60,7 +60,9 @@ class RegallocNetwork(Network):
         if decision == RANGE:
             mixed = self._mix(nodes, features["edges"], nodes)
             values = self.agents[RANGE](mixed, features["context"])
-            return torch.cat([values, values[:, : features["allowed"].shape[1] - nodes.shape[1]]], 1)
+            return torch.cat(
+                [values, values[:, : features["allowed"].shape[1] - nodes.shape[1]]], 1
+            )
         focus = features["focus"][:, None]
         mixed = self._mix(focus @ nodes, focus @ features["edges"], nodes)[:, 0]
         situation = torch.cat([mixed, features["context"], 2 * features["piece"]], 1)

@@ -76,7 +76,8 @@ const char *hindrance(const MachineFunction &function) {
         "it has more than " + std::to_string(MOST_INSTRUCTIONS) + " instructions";
     size_t count = 0;
     for (const MachineBasicBlock &block : function)
-        count += count_if(block, [](const MachineInstr &each) { return !each.isDebugOrPseudoInstr(); });
+        count +=
+            count_if(block, [](const MachineInstr &each) { return !each.isDebugOrPseudoInstr(); });
     if (count > MOST_INSTRUCTIONS) return too_large.c_str();
     if (function.hasEHFunclets()) return "it has funclets";
     // x86's tiles get their shapes as greedy assigns them.
@@ -84,8 +85,8 @@ const char *hindrance(const MachineFunction &function) {
     const MachineRegisterInfo &info = function.getRegInfo();
     for (unsigned at = 0; at < info.getNumVirtRegs(); at++)
         if (Register each = Register::index2VirtReg(at);
-            !info.reg_nodbg_empty(each) &&
-            info.getTargetRegisterInfo()->getSpillSize(*info.getRegClass(each)) > WIDEST_REGISTER_BYTES)
+            !info.reg_nodbg_empty(each) && info.getTargetRegisterInfo()->getSpillSize(
+                                               *info.getRegClass(each)) > WIDEST_REGISTER_BYTES)
             return "it uses matrix registers";
     return nullptr;
 }
@@ -120,7 +121,8 @@ class Chooser : public HookPass<Chooser> {
             !settings::is_chosen(regalloc_policy, !source.hasOptSize()))
             return false;
         if (const char *reason = hindrance(function)) {
-            explain(regalloc_policy, {source, {}, false, std::string("left to greedy, since ") + reason});
+            explain(regalloc_policy,
+                    {source, {}, false, std::string("left to greedy, since ") + reason});
             return false;
         }
         classes.runOnMachineFunction(function);
@@ -229,7 +231,9 @@ struct Reporter : HookPass<Reporter> {
                         plural(moves));
         else
             text_add(&words, "left to greedy, which was not beaten in");
-        text_format(&words, " %zu %s: each call runs ", count, count == 1 ? "try" : "tries");
+        text_format(&words, " %zu %s", count, count == 1 ? "try" : "tries");
+        if (search.failures) text_format(&words, " (%zu failed)", search.failures);
+        text_add(&words, ": each call runs ");
         expenses_describe(&chosen, &words);
         if (moves) {
             text_add(&words, " instead of ");
@@ -247,8 +251,11 @@ struct Reporter : HookPass<Reporter> {
         counted = open_case->tally.count(
             function, getAnalysis<MachineBlockFrequencyInfoWrapperPass>().getMBFI());
         if (open_case->is_trial) tries_report(&search, &open_case->books);
-        explain(regalloc_policy, {function.getFunction(), {}, search.standing.moves.list.count > 0,
-                                  message(search, counted), search.standing.plain_cost,
+        explain(regalloc_policy, {function.getFunction(),
+                                  {},
+                                  search.standing.moves.list.count > 0,
+                                  message(search, counted),
+                                  search.standing.plain_cost,
                                   expenses_cost(&counted)});
         open_case.reset();
         return false;
@@ -259,7 +266,8 @@ void add_passes(TargetMachine &machine, PassManagerBase &, TargetPassConfig *pip
     Triple::ArchType target = machine.getTargetTriple().getArch();
     if ((target != Triple::x86_64 && target != Triple::aarch64) ||
         machine.getOptLevel() == CodeGenOptLevel::None ||
-        TargetPassConfig::hasLimitedCodeGenPipeline() || !settings::is_chosen(regalloc_policy, true))
+        TargetPassConfig::hasLimitedCodeGenPipeline() ||
+        !settings::is_chosen(regalloc_policy, true))
         return;
     pipeline->insertPass(&MachineSchedulerID, &Chooser::ID);
     pipeline->insertPass(&RAGreedyLegacyID, &Auditor::ID);

@@ -38,5 +38,4 @@ bool move_replaces(const struct routine *routine, const struct range_move *later
 
 void moves_free(struct range_moves *moves) {
     ARRAY_FREE(&moves->list);
-    ARRAY_FREE(&moves->kept);
 }

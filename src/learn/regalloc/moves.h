@@ -4,13 +4,13 @@
 
 #include "learn/regalloc/routine.h"
 
-    enum region_shape {
-        REGION_WHOLE,   // so nothing is split
-        REGION_LOOP,    // the loop numbered `first`
-        REGION_USES,    // from the position `first` to `last`, in one block
-        REGION_GAP,     // likewise, but between uses
-        REGION_ONWARDS, // from the position `first` through all that it dominates
-        REGION_SHAPES,
+enum region_shape {
+    REGION_WHOLE,   // so nothing is split
+    REGION_LOOP,    // the loop numbered `first`
+    REGION_USES,    // from the position `first` to `last`, in one block
+    REGION_GAP,     // likewise, but between uses
+    REGION_ONWARDS, // from the position `first` through all that it dominates
+    REGION_SHAPES,
 };
 
 // The part of a function in which a live range becomes a range of its own.
@@ -30,7 +30,6 @@ struct range_move {
 
 struct range_moves {
     ARRAY(struct range_move) list; // the regions of one range have no position in common
-    ARRAY(uint16_t) kept;          // for each range, or none: a register that greedy may take back
 };
 
 // The slots of a block that lie in a region. They may be none.

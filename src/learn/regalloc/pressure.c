@@ -43,7 +43,8 @@ bool pressure_may_spill(const struct pressure *pressure, const struct routine *r
              slot++)
             if (pressure->live[bank][slot] + SPARE_REGISTERS > (int32_t)pressure->registers[bank])
                 return true;
-    if (routine->calls.count) ARRAY_EACH (range, &routine->ranges)
+    if (routine->calls.count)
+        ARRAY_EACH (range, &routine->ranges)
             if (overflows_at_a_call(pressure, routine, range)) return true;
     return false;
 }

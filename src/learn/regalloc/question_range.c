@@ -49,7 +49,7 @@ static size_t choose_nodes(const struct standing *standing, uint32_t ranges[NODE
 }
 
 struct usage {
-    float shortest, longest;   // distances from one use to the next, in instructions
+    float shortest, longest; // distances from one use to the next, in instructions
     float writes, write_cost, hottest, copies;
 };
 
@@ -90,7 +90,8 @@ static void describe_node(float row[NODE_FEATURES], const struct standing *stand
         changes += holding > account->holdings.items && holding->physical != holding[-1].physical;
     }
     // As LLVM has it: the uses' frequency for each instruction, with 25 added to their count.
-    float spill_weight = account->use_cost / (slots / 2 + 25) / (facts->is_rematerialisable ? 2 : 1);
+    float spill_weight =
+        account->use_cost / (slots / 2 + 25) / (facts->is_rematerialisable ? 2 : 1);
     const float features[] = {
         1,
         accounts_scale(accounts, account->costs[EXPENSE_SPILL]),
@@ -162,7 +163,8 @@ static void describe_context(float row[CONTEXT_FEATURES], const struct standing 
     };
     _Static_assert(EXPENSE_COUNT + COUNT_OF(facts) == CONTEXT_FEATURES, "the row is full");
     for (int at = 0; at < EXPENSE_COUNT; at++)
-        row[at] = expense_weights[at] * (float)accounts->ledger->expenses.counts[at] / accounts->total;
+        row[at] =
+            expense_weights[at] * (float)accounts->ledger->expenses.counts[at] / accounts->total;
     memcpy(row + EXPENSE_COUNT, facts, sizeof facts);
 }
 

@@ -6,10 +6,10 @@
 
 // How things stand with one register, where the piece is live.
 struct tenancy {
-    float own_slots[2];             // that the range has it for: outside the piece, and inside
-    float affinity;                 // the frequency of the copies that it would save
-    float tenants, occupied_slots;  // of other ranges
-    float displaced, dearest;       // the cost of their uses here; the most for any one
+    float own_slots[2];            // that the range has it for: outside the piece, and inside
+    float affinity;                // the frequency of the copies that it would save
+    float tenants, occupied_slots; // of other ranges
+    float displaced, dearest;      // the cost of their uses here; the most for any one
     float total_use_cost, paid, rematerialisable;
 };
 
@@ -52,7 +52,7 @@ static uint32_t places_of(const struct lease *lease, uint32_t physical) {
 }
 
 #define EACH_TENANCY(tenancy, lease, physical)                                                     \
-    for (uint32_t places = places_of(lease, physical); places; places &= places - 1)              \
+    for (uint32_t places = places_of(lease, physical); places; places &= places - 1)               \
         for (struct tenancy *tenancy = &(lease)->tenancies[__builtin_ctz(places)]; tenancy;        \
              tenancy = NULL)
 
@@ -80,7 +80,7 @@ static void add_tenant(struct lease *lease, const struct holding *holding, uint3
         if (overlap(lease, span_meet(at, holding->span)))
             displaced += block_of(lease->routine, use->position)->frequency;
     }
-    EACH_TENANCY (tenancy, lease, holding->physical) {
+    EACH_TENANCY(tenancy, lease, holding->physical) {
         tenancy->tenants++;
         tenancy->occupied_slots += (float)slots;
         tenancy->displaced += displaced;
@@ -98,7 +98,7 @@ static void survey_tenancies(struct lease *lease) {
             if (slots) add_tenant(lease, holding, slots);
             continue;
         }
-        EACH_TENANCY (tenancy, lease, holding->physical) {
+        EACH_TENANCY(tenancy, lease, holding->physical) {
             tenancy->own_slots[true] += (float)slots;
             tenancy->own_slots[false] += (float)(holding->span.end - holding->span.start - slots);
         }
@@ -109,8 +109,8 @@ static void survey_tenancies(struct lease *lease) {
         if (use->partner_range != NOWHERE)
             partner = accounts_register_at(lease->accounts, use->partner_range,
                                            2 * use->position + !use->writes);
-        EACH_TENANCY (tenancy, lease, partner)
-            tenancy->affinity += block_of(lease->routine, use->position)->frequency;
+        EACH_TENANCY(tenancy, lease, partner)
+        tenancy->affinity += block_of(lease->routine, use->position)->frequency;
     }
 }
 

@@ -50,24 +50,24 @@ class Surgeon {
         if (!is_unallocated(victim)) return;
         VirtRegAuxInfo weights(state.function, state.intervals, state.assignments, state.loops,
                                state.frequencies);
-        std::unique_ptr<Spiller> spiller(
-            createInlineSpiller({state.intervals, state.stacks, state.dominators, state.frequencies},
-                                state.function, state.assignments, weights));
+        std::unique_ptr<Spiller> spiller(createInlineSpiller(
+            {state.intervals, state.stacks, state.dominators, state.frequencies}, state.function,
+            state.assignments, weights));
         SmallVector<Register> products;
         LiveRangeEdit edit(&state.intervals.getInterval(victim), products, state.function,
                            state.intervals, &state.assignments);
         spiller->spill(edit);
     }
 
-    // Greedy evicts what can be spilled, if it has a better use for the register.
-    void assign(Register holder, MCRegister physical, bool is_firm) {
+    // Greedy may evict whatever can be spilled, so the holder is marked as one that cannot.
+    void assign(Register holder, MCRegister physical) {
         if (!is_unallocated(holder) || !info.getRegClass(holder)->contains(physical) ||
             !info.isAllocatable(physical))
             return;
         LiveInterval &interval = state.intervals.getInterval(holder);
         state.matrix.invalidateVirtRegs();
         if (state.matrix.checkInterference(interval, physical) != LiveRegMatrix::IK_Free) return;
-        if (is_firm) interval.markNotSpillable();
+        interval.markNotSpillable();
         state.matrix.assign(interval, physical);
     }
 
@@ -101,7 +101,8 @@ class Surgeon {
         const machine_block *facts =
             block_of(&survey.result, survey.position_of(state.intervals.getMBBStartIdx(&block)));
         slot_span inside = region_in_block(&survey.result, &region, facts);
-        for (auto [position, enters] : {std::pair(inside.start / 2, true), {inside.end / 2, false}}) {
+        for (auto [position, enters] :
+             {std::pair(inside.start / 2, true), {inside.end / 2, false}}) {
             if (position <= facts->label || position > facts->last ||
                 !interval.liveAt(survey.indexes[position]))
                 continue;
@@ -130,7 +131,7 @@ class Surgeon {
             return true;
         }
         for (MachineBasicBlock *from : make_filter_range(block.predecessors(), crosses)) {
-                        if (none_of(crossings, [&](const Crossing &other) {
+            if (none_of(crossings, [&](const Crossing &other) {
                     return other.stage == Crossing::LEAVING && other.block == from;
                 }))
                 crossings.push_back({Crossing::LEAVING, from, from->getFirstTerminator(), enters});
@@ -214,9 +215,6 @@ MachineInstr *kernhone::make_moves(const Survey &survey, const range_moves &move
     for (auto [part, colour] : colours)
         if (colour == COLOUR_MEMORY) surgeon.spill(part);
     for (auto [part, colour] : colours)
-        if (colour != COLOUR_MEMORY && colour != COLOUR_GREEDYS)
-            surgeon.assign(part, colour, !getenv("RA_SOFT"));
-    for (auto [range, physical] : enumerate(ArrayRef(moves.kept.items, moves.kept.count)))
-        if (physical) surgeon.assign(survey.registers[range], physical, false);
+        if (colour != COLOUR_MEMORY && colour != COLOUR_GREEDYS) surgeon.assign(part, colour);
     return surgeon.add_highest_register();
 }

@@ -127,13 +127,16 @@ void Survey::read_registers() {
         for (uint16_t physical : ArrayRef(kind.order.items, kind.order.count)) {
             for (MCRegUnit unit : target.regunits(physical)) {
                 if (target.isArtificialRegUnit(unit)) continue;
-                auto cell = cell_numbers.try_emplace(static_cast<unsigned>(unit), cell_numbers.size());
+                auto cell =
+                    cell_numbers.try_emplace(static_cast<unsigned>(unit), cell_numbers.size());
                 physicals[physical].cells |= register_cells{1} << cell.first->second % 128;
             }
-            physicals[physical].is_callee_saved = orders.getLastCalleeSavedAlias(physical).isValid();
+            physicals[physical].is_callee_saved =
+                orders.getLastCalleeSavedAlias(physical).isValid();
             cells |= physicals[physical].cells;
         }
-        kind.bank = find_if(banks, [&](register_cells bank) { return bank & cells; }) - banks.begin();
+        kind.bank =
+            find_if(banks, [&](register_cells bank) { return bank & cells; }) - banks.begin();
         kind.bank = std::min<uint32_t>(kind.bank, MOST_BANKS - 1);
         if (kind.bank == banks.size()) banks.push_back(0);
         banks[kind.bank] |= cells;
@@ -168,8 +171,8 @@ live_range Survey::read_range(Register virtual_register) {
         while (rest.start < rest.end) {
             const machine_block &block = blocks[block_at[rest.start / 2]];
             uint32_t end = std::min(rest.end, 2 * block.last + 2);
-            bool goes_on = !spans.empty() && spans.back().end == rest.start &&
-                           rest.start != 2 * block.label;
+            bool goes_on =
+                !spans.empty() && spans.back().end == rest.start && rest.start != 2 * block.label;
             if (goes_on) rest.start = spans.pop_back_val().start;
             spans.push_back({rest.start, end});
             rest.start = end;
@@ -234,7 +237,8 @@ void Survey::add_obstacles() {
 void Survey::add_embeddings(const kernhone_vocabulary *vocabulary) {
     embeddings.resize(block_at.size() * MACHINE_DIMENSION);
     for (size_t position = 0; position < block_at.size(); position++) {
-        const MachineInstr *instruction = state.intervals.getInstructionFromIndex(indexes[position]);
+        const MachineInstr *instruction =
+            state.intervals.getInstructionFromIndex(indexes[position]);
         if (!instruction) continue;
         machine_words words = words_of(*instruction);
         double vector[MACHINE_DIMENSION] = {};

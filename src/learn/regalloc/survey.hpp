@@ -52,7 +52,7 @@ class Survey {
 
     const AllocatorState state;
     routine result{};
-    std::vector<llvm::SlotIndex> indexes;   // for each position, and the end
+    std::vector<llvm::SlotIndex> indexes;  // for each position, and the end
     std::vector<llvm::Register> registers; // for each range
 
   private:

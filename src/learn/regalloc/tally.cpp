@@ -16,8 +16,10 @@ namespace {
 // Also those that are folded into another instruction.
 template <typename Visit> void each_slot_access(const MachineInstr &instruction, Visit visit) {
     for (const MachineMemOperand *access : instruction.memoperands()) {
-        const auto *slot = dyn_cast_if_present<FixedStackPseudoSourceValue>(access->getPseudoValue());
-        if (!slot || !instruction.getMF()->getFrameInfo().isSpillSlotObjectIndex(slot->getFrameIndex()))
+        const auto *slot =
+            dyn_cast_if_present<FixedStackPseudoSourceValue>(access->getPseudoValue());
+        if (!slot ||
+            !instruction.getMF()->getFrameInfo().isSpillSlotObjectIndex(slot->getFrameIndex()))
             continue;
         if (access->isLoad()) visit(EXPENSE_RELOAD, slot->getFrameIndex());
         if (access->isStore()) visit(EXPENSE_SPILL, slot->getFrameIndex());
@@ -61,7 +63,8 @@ Tally::Work work_in(const MachineBasicBlock &block) {
             instruction.isUnconditionalBranch() || is_plain_slot_access(instruction))
             continue;
         bool reloads = false;
-        each_slot_access(instruction, [&](expense kind, int) { reloads |= kind == EXPENSE_RELOAD; });
+        each_slot_access(instruction,
+                         [&](expense kind, int) { reloads |= kind == EXPENSE_RELOAD; });
         work.instructions++;
         work.loads += instruction.mayLoad() && !reloads;
     }
@@ -71,7 +74,7 @@ Tally::Work work_in(const MachineBasicBlock &block) {
 double saves_and_restores(MachineFunction &function, const MachineBlockFrequencyInfo &frequencies) {
     BitVector saved;
     function.getSubtarget().getFrameLowering()->TargetFrameLowering::determineCalleeSaves(function,
-                                                                                         saved);
+                                                                                          saved);
     const auto &points = function.getFrameInfo().getSavePoints();
     double frequency = points.empty();
     for (const auto &point : points)
@@ -162,7 +165,8 @@ expenses Tally::count(MachineFunction &function,
     for (const MachineBasicBlock &block : function) {
         double frequency = frequencies.getBlockFreqRelativeToEntryBlock(&block);
         for (const MachineInstr &instruction : block) {
-            each_slot_access(instruction, [&](expense kind, int) { total.counts[kind] += frequency; });
+            each_slot_access(instruction,
+                             [&](expense kind, int) { total.counts[kind] += frequency; });
             if (instruction.isCopyLike() && moves_bits(instruction, nullptr))
                 total.counts[EXPENSE_COPY] += frequency;
         }

@@ -46,10 +46,11 @@ enum tries_status tries_begin(struct tries *tries, const struct routine *routine
     enum tries_status status = run_trial(tries, &reply, error);
     if (reply.length) {
         tries->plain = ledger_peek(&reply);
-        tries->spills = tries->plain.counts[EXPENSE_SPILL] + tries->plain.counts[EXPENSE_RELOAD] > 0;
+        tries->spills =
+            tries->plain.counts[EXPENSE_SPILL] + tries->plain.counts[EXPENSE_RELOAD] > 0;
         tries->standing.plain_cost = expenses_cost(&tries->plain);
-        tries->standing.accounts =
-            (struct accounts){.routine = routine, .pressure = &tries->pressure, .ledger = &tries->best};
+        tries->standing.accounts = (struct accounts){
+            .routine = routine, .pressure = &tries->pressure, .ledger = &tries->best};
         if (tries->spills) status = adopt(tries, &reply, error);
     }
     text_free(&reply);
@@ -103,7 +104,8 @@ static bool extend_moves(struct tries *tries, const struct range_move *move) {
 static float gain_of(const struct tries *tries, const struct text *reply) {
     if (!reply->length) return -100;
     struct expenses expenses = ledger_peek(reply);
-    return (float)fmax(100 * (1 - expenses_cost(&expenses) / expenses_cost(&tries->best.expenses)), -100);
+    return (float)fmax(100 * (1 - expenses_cost(&expenses) / expenses_cost(&tries->best.expenses)),
+                       -100);
 }
 
 static enum tries_status try_move(struct tries *tries, const struct range_move *move, float *reward,
@@ -116,8 +118,13 @@ static enum tries_status try_move(struct tries *tries, const struct range_move *
     struct text reply = {0};
     enum tries_status status = run_trial(tries, &reply, error);
     float gain = gain_of(tries, &reply);
+    tries->failures += !reply.length;
     if (status == TRIES_DONE && getenv("RA_LOG"))
-        fprintf(stderr, "TRY %d %d %g\n", move->region.shape, move->colour == COLOUR_MEMORY ? 1 : move->colour ? 0 : 2, reply.length ? gain : -999);
+        fprintf(stderr, "TRY %d %d %g\n", move->region.shape,
+                move->colour == COLOUR_MEMORY ? 1
+                : move->colour                ? 0
+                                              : 2,
+                reply.length ? gain : -999);
     standing->attempts.items[standing->attempts.count++] = (struct attempt){*move, gain};
     *reward = gain >= LEAST_GAIN ? gain : 0;
     if (*reward > 0) {

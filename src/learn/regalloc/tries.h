@@ -23,7 +23,8 @@ struct tries {
     struct standing standing; // its moves are the best
     struct ledger best;
     struct expenses plain;
-    bool spills; // under plain greedy
+    bool spills;     // under plain greedy
+    size_t failures; // tries that crashed, or ran out of registers
     struct range_moves trying;
     struct isolation trial;
     struct pressure pressure;

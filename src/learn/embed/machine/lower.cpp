@@ -125,12 +125,15 @@ bool machine_lower(LLVMModuleRef wrapped, machine_visitor *visit, void *context,
     Module &module = *unwrap(wrapped);
     std::string reason;
     if (raw_string_ostream stream(reason); verifyModule(module, &stream))
-        return FAIL(error, "the IR is not valid: %s", StringRef(reason).split('\n').first.str().c_str());
-    if (module.getTargetTriple().empty()) module.setTargetTriple(Triple(LLVM_DEFAULT_TARGET_TRIPLE));
+        return FAIL(error, "the IR is not valid: %s",
+                    StringRef(reason).split('\n').first.str().c_str());
+    if (module.getTargetTriple().empty())
+        module.setTargetTriple(Triple(LLVM_DEFAULT_TARGET_TRIPLE));
     const Triple &triple = module.getTargetTriple();
     const Target *target = TargetRegistry::lookupTarget(triple, reason);
     if (!target || triple.isGPU() || triple.isWasm())
-        return FAIL(error, "there are no machine instructions to embed for %s", triple.str().c_str());
+        return FAIL(error, "there are no machine instructions to embed for %s",
+                    triple.str().c_str());
     std::optional<Reloc::Model> relocation;
     if (module.getPICLevel() != PICLevel::NotPIC) relocation = Reloc::PIC_;
     std::unique_ptr<TargetMachine> machine(

@@ -9,8 +9,8 @@
 
 struct machine_place {
     const char *symbol;
-    int block;          // N of the bb.N that llc prints
-    size_t position;    // in the block
+    int block;       // N of the bb.N that llc prints
+    size_t position; // in the block
     bool starts_function;
 };
 

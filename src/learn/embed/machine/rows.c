@@ -47,7 +47,8 @@ static void add_instruction(void *context, const struct machine_place *place,
     if (!table->name || table->lacks_memory) return;
     table->row = row_for(table, place);
     table->lacks_memory = !table->row;
-    if (table->row) machine_words_embed(words, table->vocabulary, table->options->weights, table->row);
+    if (table->row)
+        machine_words_embed(words, table->vocabulary, table->options->weights, table->row);
 }
 
 static bool fill(struct table *table, LLVMModuleRef module, bool may_lack_function,
