@@ -40,11 +40,12 @@ def command_for(unit, settings, folder, options):
     compiler = (
         [programs.kernhone(), "cc", "-fkernhone=regalloc"] if settings else [programs.clang()]
     )
+    words += [f"--target={options.target}"] if options.target else []
     return [*compiler, *unit.flags, f"-O{options.level}", "-w", "-c", *words]
 
 
 def greedys_own_account(remarks):
-    """For each function: the cost of its spills and reloads, then of its copies, by LLVM's count."""
+    """For each function: the cost of its spills and reloads, then of its copies, as LLVM says."""
     account = {}
     for remark in remarks.split("--- !"):
         if re.search(r"^Name: +SpillReloadCopies$", remark, re.M):
@@ -81,7 +82,11 @@ def build(unit, settings, options):
 def measure(unit, options):
     model = [f"model=regalloc={options.model}"] if options.model else []
     result = {"plain": build(unit, None, options), "policy": build(unit, model, options)}
-    others = {"single try": [*model, "budget=1"], "random": ["model=regalloc=random:1"]}
+    others = {
+        "single try": [*model, "budget=1"],
+        "8 tries": [*model, "budget=8"],
+        "8 at random": ["model=regalloc=random:1", "budget=8"],
+    }
     for name, settings in others.items():
         result[name] = build(unit, settings, options) if result["policy"]["costs"] else None
     return result
@@ -117,14 +122,14 @@ def percent_less(logs):
 
 
 def show(results):
-    policy, chance = log_ratios(results, "policy"), log_ratios(results, "random")
+    policy, chance = log_ratios(results, "8 tries"), log_ratios(results, "8 at random")
     if not policy:
         sys.exit("no function spills")
     print(f"{len(policy)} functions that spill, in {len(results)} files. Less cost than greedy's:")
     print(
         f"{'':12}{'per function':>14}{'median':>9}{'total':>9}{'improved':>10}  by LLVM's remarks"
     )
-    for search in ("single try", "policy", "random"):
+    for search in ("policy", "single try", "8 tries", "8 at random"):
         logs = log_ratios(results, search)
         pairs = [pair for each in results if each[search] for pair in each[search]["costs"]]
         plain, chosen = map(sum, zip(*(pair for pair in pairs if pair[0]), strict=True))
@@ -139,9 +144,10 @@ def show(results):
         f"{sum(each > 0 for each in leads)} losses, and{percent_less(leads)} less cost"
     )
     times = [(each["policy"]["seconds"], each["plain"]["seconds"]) for each in results]
+    whole = sum(ours for ours, _ in times) / sum(theirs for _, theirs in times)
     ratios = sorted(ours / theirs for ours, theirs in times)
     print(
-        f"Processor time: {sum(ours for ours, _ in times) / sum(theirs for _, theirs in times):.2f} "
+        f"Processor time: {whole:.2f} "
         f"times the plain compiler's in all; for a file, {statistics.median(ratios):.2f} at the "
         f"median, {ratios[-1]:.2f} at worst, and above 3 in {sum(each > 3 for each in ratios)}"
     )
@@ -153,6 +159,7 @@ def main():
     parser.add_argument("--log", type=Path, default=os.devnull)
     parser.add_argument("--files", type=int, help="only the first so many of the random order")
     parser.add_argument("--level", choices=("1", "2", "3"), default="3", help="for sources")
+    parser.add_argument("--target", help="for sources, such as aarch64-linux-gnu")
     parser.add_argument("--model", help="a runner, with any path absolute")
     options = parser.parse_args()
     units = sorted(find_units(options.corpus), key=lambda unit: (unit.file, unit.flags))

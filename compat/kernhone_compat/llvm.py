@@ -125,8 +125,8 @@ def for_opt(words: list[str]) -> list[str]:
     if not (asked := chosen(flags)):
         return line + rest
     line.append(f"-load-pass-plugin={installation.library('libkernhone-plugin.so')}")
+    line.append(f"-kernhone-policies={','.join(each.policy for each, _ in asked)}")
     line += [f"-kernhone-model={model}" for _, model in asked if model]
-    line += [f"-kernhone-policies={each.policy}" for each, _ in asked]
     # opt takes one pipeline, so the user's own comes first in ours.
     passes = []
     while rest:

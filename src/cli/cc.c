@@ -129,7 +129,7 @@ static int run(struct arguments *arguments, struct error *error) {
 
 const struct command command_cc = {
     .name = "cc",
-    .summary = "Compile as clang does, but smaller at -Oz and -Os; or as nvcc or hipcc, to emulate",
+    .summary = "Compile as clang does, but smaller or faster; or as nvcc or hipcc, to emulate",
     .usage = "[-fkernhone=emulator,probes] [compiler options] FILE ...\n"
              "[-fkernhone=phases] [-fkernhone-budget=N] [-fkernhone-goal=GOAL] [flags] FILE ...\n"
              "[-fkernhone=phases,loops,regalloc] [-fkernhone-model=POLICY=RUNNER] [flags] FILE ...",

@@ -214,6 +214,13 @@ def test_compiling(tmp_path):
     assert math.isclose(result.smaller_percent, 100 - 100 * result.best.bytes / result.plain.bytes)
     assert (tmp_path / "ledger.o").read_bytes().startswith(b"\x7fELF")
 
+    kernels = ROOT / "tests/learn/loops/kernels.c"
+    result = kernhone.opt(kernels, policy=["loops", "regalloc"], model={"regalloc": "random"})
+    same(result, result.document)
+    assert (result.decisions[0].policy, result.decisions[0].changed) == ("loops", True)
+    result = kernhone.train_evaluate(kernels, policy="loops")
+    same(result, result.document)
+
     (tmp_path / "a b.c").write_text("int main(void) { int unused; return 7; }")
     assert "unused variable" in kernhone.cc("-Wall 'a b.c' -o seven", cwd=tmp_path)
     assert subprocess.run(tmp_path / "seven").returncode == 7

@@ -10,6 +10,7 @@ import pytest
 
 import programs
 from harness import PROGRAM, ROOT, nvidia_tool
+from learn.support import KERNELS, PRESSURE
 from workshop import shared_file
 
 # The examples name these kernels and programs. Only app_baseline strides through its input.
@@ -129,8 +130,15 @@ def test_the_three_commands_of_ml_llvm_project(old, tmp_path):
     programs.run(tmp_path, "build/bin/clang", source, "-o", "plain")
     assert programs.run(tmp_path, "./ours").stdout == programs.run(tmp_path, "./plain").stdout
 
-    # Kernhone has no such policies yet, and says so.
-    loops = programs.run(tmp_path, *try_it_out(1, file="in.ll"), status=1)
-    assert "unknown pass name 'kernhone-loops'" in loops.stderr
-    registers = programs.run(tmp_path, *try_it_out(2, file=str(source)), status=2)
-    assert "-fkernhone=regalloc is not a feature" in registers.stderr
+    def prints(*inputs):
+        programs.run(tmp_path, "build/bin/clang", *inputs, "-o", "program")
+        return programs.run(tmp_path, "./program").stdout
+
+    programs.run(tmp_path, "build/bin/clang", *unoptimised, "-O3", KERNELS, "-o", "in.ll")
+    programs.run(tmp_path, *try_it_out(1, file="in.ll"), "-o", "out.ll")
+    assert "strip.first" in (tmp_path / "out.ll").read_text()
+    assert prints("out.ll") == prints(KERNELS)
+
+    command = (*try_it_out(2, file=str(PRESSURE)), "-Rpass=kernhone-regalloc", "-o", "ours")
+    assert "cheaper than greedy" in programs.run(tmp_path, *command).stderr
+    assert programs.run(tmp_path, "./ours").stdout == prints(PRESSURE)

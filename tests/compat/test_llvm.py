@@ -55,7 +55,7 @@ def test_clangs_flags(words, wanted):
         ("-S --poset-rl -use-onnx a.ll", "-S a.ll -passes=kernhone-phases"),
         ("-O1 -custom_loop_distribution a.ll", "a.ll -passes=default<O1>,kernhone-loops"),
         ("-passes sroa -poset-rl -ml-config-path . a.ll", "a.ll -passes=sroa,kernhone-phases"),
-        ("-mlra-inference a.ll", "-kernhone-regalloc a.ll"),
+        ("-mlra-inference a.ll", "a.ll"),
         (
             "-poset-rl -server_address=h:1",
             "-kernhone-model=phases=grpc:h:1 -passes=kernhone-phases",
@@ -63,7 +63,7 @@ def test_clangs_flags(words, wanted):
     ],
 )
 def test_opts_flags(words, wanted):
-    assert llvm.for_opt(words.split())[2:] == wanted.split()
+    assert llvm.for_opt(words.split())[3:] == wanted.split()
 
 
 @pytest.mark.parametrize(

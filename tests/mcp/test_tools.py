@@ -149,6 +149,8 @@ def test_hotspots_and_optimize(agent):
     assert agent("hotspots", command="program.c")["functions"][0]["name"] == "churn"
     result = agent("optimize", file=str(ROOT / "tests/learn/phases/programs/ledger.c"), budget=1)
     assert result["best"]["bytes"] < result["plain"]["bytes"]
+    result = agent("optimize", file=str(ROOT / "tests/learn/loops/kernels.c"), policy=["loops"])
+    assert result["decisions"][0]["message"].startswith("distributed as ")
 
 
 def test_hip_is_compiled_from_text_with_the_folders_headers(agent, tmp_path):

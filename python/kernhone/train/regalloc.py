@@ -7,8 +7,8 @@ from .corpus import find_units, load_modules
 from .environment import CompilerEnvironment, Game
 from .regalloc_corpus import LEVEL, llc_command, spilling_functions
 
-#: A try takes three decisions, or four with a split, so this is about the default budget.
-LENGTH = 72
+#: A try takes three decisions, or four with a split, so this is about 14 tries.
+LENGTH = 48
 
 
 def _command(function: Path, runner: str, _: str) -> list[str]:

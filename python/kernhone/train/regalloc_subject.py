@@ -96,7 +96,7 @@ def subject() -> Subject:
         reward_scale=0.25,
         learning_rate=2e-3,
         weight_decay=0.05,
-        steps_per_update=16,
+        steps_per_update=32,
         prepare=spilling_functions,
         begins_anew=_begins_try,
     )

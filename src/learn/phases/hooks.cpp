@@ -283,8 +283,11 @@ struct PhasesPass : PassInfoMixin<PhasesPass> {
 void register_passes(PassBuilder &builder) {
     builder.registerPipelineParsingCallback(
         [](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
-            if (name == "kernhone-phases") passes.addPass(PhasesPass());
-            return name == "kernhone-phases";
+            if (name != "kernhone-phases") return false;
+            // Candidates are to be measured as stock llc would compile them.
+            settings::choose_alone(phases_policy);
+            passes.addPass(PhasesPass());
+            return true;
         });
     builder.registerPipelineStartEPCallback(
         [](ModulePassManager &, OptimizationLevel level) { observe_start(level); });

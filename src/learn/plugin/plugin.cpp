@@ -67,6 +67,10 @@ bool settings::is_chosen(const Policy &policy, bool otherwise) {
     return chosen.empty() ? otherwise : is_contained(chosen, policy.name);
 }
 
+void settings::choose_alone(const Policy &policy) {
+    if (chosen.empty()) chosen.push_back(policy.name);
+}
+
 std::string settings::runner(const Policy &policy) {
     for (StringRef model : reverse(models)) {
         auto [name, runner] = model.split('=');

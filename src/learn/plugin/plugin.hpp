@@ -33,6 +33,8 @@ namespace settings {
 
 // Whether -kernhone-policies names it; `otherwise` if that option is absent.
 bool is_chosen(const Policy &policy, bool otherwise);
+// As if -kernhone-policies named it alone, unless that option was given.
+void choose_alone(const Policy &policy);
 // From -kernhone-model, else the shipped model: a string for the bridge, or "random:SEED".
 std::string runner(const Policy &policy);
 unsigned budget(unsigned otherwise);

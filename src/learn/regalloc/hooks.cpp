@@ -19,6 +19,7 @@
 #include <llvm/CodeGen/VirtRegMap.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/LLVMRemarkStreamer.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Support/Format.h>
 #include <llvm/Target/RegisterTargetPassConfigCallback.h>
 
@@ -28,6 +29,7 @@
 
 extern "C" {
 #include "learn/phases/compiler.h"
+#include "learn/regalloc/allowance.h"
 #include "learn/regalloc/tries.h"
 }
 
@@ -115,7 +117,26 @@ class Chooser : public HookPass<Chooser> {
             .addRequired<MachineBlockFrequencyInfoWrapperPass>();
     }
 
+    bool doInitialization(Module &module) override {
+        allowed = allowance_for(module.getInstructionCount());
+        return MachineFunctionPass::doInitialization(module);
+    }
+
     bool runOnMachineFunction(MachineFunction &function) override {
+        trials = 0;
+        bool has_changed = choose(function);
+        allowance_spend(&allowed, function.getFunction().getInstructionCount(), trials);
+        return has_changed;
+    }
+
+    bool doFinalization(Module &module) override {
+        advisor_close(&model);
+        kernhone_vocabulary__free(std::exchange(vocabulary, nullptr));
+        return MachineFunctionPass::doFinalization(module);
+    }
+
+  private:
+    bool choose(MachineFunction &function) {
         const Function &source = function.getFunction();
         if (has_failed || source.hasOptNone() || !runs_greedy() ||
             !settings::is_chosen(regalloc_policy, !source.hasOptSize()))
@@ -133,6 +154,7 @@ class Chooser : public HookPass<Chooser> {
         if ((has_failed = status == TRIES_FAILED))
             report_error(*function.getFunction().getParent(), regalloc_policy, fault.message);
         const tries &search = open_case->search;
+        trials = search.trials;
         if (status != TRIES_IN_TRIAL && (has_failed || !search.spills)) {
             open_case.reset();
             return false;
@@ -142,13 +164,6 @@ class Chooser : public HookPass<Chooser> {
         return open_case->scaffold;
     }
 
-    bool doFinalization(Module &module) override {
-        advisor_close(&model);
-        kernhone_vocabulary__free(std::exchange(vocabulary, nullptr));
-        return MachineFunctionPass::doFinalization(module);
-    }
-
-  private:
     bool runs_greedy() {
         RegisterRegAlloc::FunctionPassCtor greedy = createGreedyRegisterAllocator;
         return getAnalysisIfAvailable<TargetPassConfig>()->usingDefaultRegAlloc() ||
@@ -179,14 +194,17 @@ class Chooser : public HookPass<Chooser> {
         work.survey.add_obstacles();
         work.survey.add_embeddings(vocabulary);
         advisor_begin(&model, work.survey.state.function.getName().str().c_str());
-        return tries_search(&work.search, &model, settings::budget(tries_default_budget(surveyed)),
-                            &fault);
+        size_t size = work.survey.state.function.getFunction().getInstructionCount();
+        return tries_search(&work.search, &model, settings::budget(allowance_tries(&allowed, size)),
+                            settings::budget(DEFAULT_PATIENCE), &fault);
     }
 
     std::string runner = settings::runner(regalloc_policy);
     advisor model = {runner.c_str(), nullptr, 0};
     kernhone_vocabulary *vocabulary = nullptr;
     RegisterClassInfo classes;
+    allowance allowed{};
+    size_t trials = 0; // of this function
     bool has_failed = false;
 };
 

@@ -1,7 +1,6 @@
 #include "learn/regalloc/tries.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <unistd.h>
 
 enum { TRIAL_CPU_SECONDS = 60 };
@@ -11,6 +10,7 @@ enum { TRIAL_CPU_SECONDS = 60 };
 // The reply is empty if the try has failed, which costs nothing else.
 static enum tries_status run_trial(struct tries *tries, struct text *reply, struct error *error) {
     if (!isolation_start(&tries->trial, TRIAL_CPU_SECONDS, error)) return TRIES_FAILED;
+    tries->trials++;
     if (!tries->trial.child) {
         // The compiler's files have buffers, which only it may write out.
         close_range(STDERR_FILENO + 1, tries->trial.pipe - 1, 0);
@@ -119,12 +119,6 @@ static enum tries_status try_move(struct tries *tries, const struct range_move *
     enum tries_status status = run_trial(tries, &reply, error);
     float gain = gain_of(tries, &reply);
     tries->failures += !reply.length;
-    if (status == TRIES_DONE && getenv("RA_LOG"))
-        fprintf(stderr, "TRY %d %d %g\n", move->region.shape,
-                move->colour == COLOUR_MEMORY ? 1
-                : move->colour                ? 0
-                                              : 2,
-                reply.length ? gain : -999);
     standing->attempts.items[standing->attempts.count++] = (struct attempt){*move, gain};
     *reward = gain >= LEAST_GAIN ? gain : 0;
     if (*reward > 0) {
@@ -139,10 +133,11 @@ static enum tries_status try_move(struct tries *tries, const struct range_move *
 }
 
 enum tries_status tries_search(struct tries *tries, struct advisor *advisor, unsigned budget,
-                               struct error *error) {
+                               unsigned patience, struct error *error) {
     struct question question = {0};
     enum tries_status status = TRIES_DONE;
     while (status == TRIES_DONE && tries->standing.attempts.count < budget &&
+           tries->standing.attempts.count - tries->standing.settled < patience &&
            expenses_cost(&tries->best.expenses) > 0) {
         struct range_move move;
         if (!decide(&tries->standing, advisor, &question, &move, error)) return TRIES_FAILED;
@@ -150,11 +145,6 @@ enum tries_status tries_search(struct tries *tries, struct advisor *advisor, uns
         status = try_move(tries, &move, &question.reward, error);
     }
     return status;
-}
-
-unsigned tries_default_budget(const struct routine *routine) {
-    (void)routine;
-    return DEFAULT_TRIES;
 }
 
 void tries_free(struct tries *tries) {

@@ -8,7 +8,7 @@
 #include "learn/regalloc/advisor.h"
 
 enum {
-    DEFAULT_TRIES = 16,
+    DEFAULT_PATIENCE = 8,
     MOST_INSTRUCTIONS = 20000, // a larger function is left to greedy
 };
 
@@ -24,6 +24,7 @@ struct tries {
     struct ledger best;
     struct expenses plain;
     bool spills;     // under plain greedy
+    size_t trials;   // the tries, and plain greedy's
     size_t failures; // tries that crashed, or ran out of registers
     struct range_moves trying;
     struct isolation trial;
@@ -34,12 +35,10 @@ struct tries {
 // Finds out whether the function spills. The routine must outlive the tries.
 enum tries_status tries_begin(struct tries *tries, const struct routine *routine,
                               struct error *error);
-// For one that does, once the routine has its obstacles and its embeddings.
+// For one that does, once the routine has its obstacles and its embeddings. It ends early
+// when `patience` tries in a row have gained nothing.
 enum tries_status tries_search(struct tries *tries, struct advisor *advisor, unsigned budget,
-                               struct error *error);
-
-// What the default budget comes to for this function, whose tries may each take long.
-unsigned tries_default_budget(const struct routine *routine);
+                               unsigned patience, struct error *error);
 
 // With no ledger, the try has failed.
 __attribute__((noreturn)) void tries_report(const struct tries *tries, const struct ledger *ledger);

@@ -1,5 +1,6 @@
 """What the tests of the learned pass order share. Sizes and symbols come from LLVM's own tools."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -9,6 +10,7 @@ from harness import PREFIX, ROOT
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 LEDGER = PROGRAMS / "ledger.c"
 PLUGIN = PREFIX / "lib/kernhone/libkernhone-plugin.so"
+TRAINING_PYTHON = os.environ.get("KERNHONE_PYTHON", ROOT / ".venv/train/bin/python")
 ACTIONS, RESERVE = (
     re.findall(r'^    \{"([a-z0-9-]+)",', part, re.M)
     for part in (ROOT / "src/learn/phases/actions.c").read_text().split("// The reserve")

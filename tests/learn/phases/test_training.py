@@ -13,9 +13,17 @@ import pytest
 from harness import PROGRAM, ROOT, Kernhone, check_schema
 from kernhone.bridge import Peer
 from kernhone.train.corpus import Unit, find_units
-from learn.phases.support import ACTIONS, LEDGER, UNOPTIMISED, footprint, in_order, output, run
+from learn.phases.support import (
+    ACTIONS,
+    LEDGER,
+    TRAINING_PYTHON,
+    UNOPTIMISED,
+    footprint,
+    in_order,
+    output,
+    run,
+)
 
-PYTHON = os.environ.get("KERNHONE_PYTHON", ROOT / ".venv/train/bin/python")
 TRAIN = ("train", "phases", "--steps=40", "--jobs=2", "--checkpoint-steps=8", "--goal=size")
 SOURCE = """
 #include "settings.h"
@@ -76,7 +84,7 @@ def test_a_cluster_that_loses_a_node_gives_the_same_model(kernhone, trained, pro
     apart = ("unshare", "--net", *(("--map-root-user",) if os.geteuid() else ()))
     if run(*apart, "true").returncode:
         pytest.skip("needs a network namespace")
-    command = (*apart, PYTHON, script, PROGRAM, *TRAIN, "--output=m.onnx", project)
+    command = (*apart, TRAINING_PYTHON, script, PROGRAM, *TRAIN, "--output=m.onnx", project)
     environment = kernhone.environment | {"HOME": str(kernhone.folder)}
     said = output(*command, folder=kernhone.folder, env=environment, timeout=900)
     assert re.findall(r"^step (\d+) of 40", said, re.M) == ["8", "16", "24", "32", "40"]
@@ -122,7 +130,9 @@ with PhasesEnvironment(["ledger.bc"]) as environment:
     print(environment.step({ACTIONS.index("opening-x86")})[1])
 """
     paths = {"PYTHONPATH": str(ROOT / "python"), "KERNHONE_PROGRAM": str(PROGRAM)}
-    reward = float(output(PYTHON, "-c", script, folder=folder, env=kernhone.environment | paths))
+    reward = float(
+        output(TRAINING_PYTHON, "-c", script, folder=folder, env=kernhone.environment | paths)
+    )
     with Peer(f"pipe:{folder}/policy").serve(in_order("opening-x86")):
         for budget in (0, 1):
             flags = (f"--model=pipe:{folder}/policy", f"--budget={budget}", "-o", f"{budget}.o")

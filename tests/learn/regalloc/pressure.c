@@ -1,7 +1,8 @@
 // Functions with more live values than either target has registers.
 int printf(const char *, ...);
 
-#define EIGHT(DO, row) DO(row##0) DO(row##1) DO(row##2) DO(row##3) DO(row##4) DO(row##5) DO(row##6) DO(row##7)
+#define EIGHT(DO, row)                                                                             \
+    DO(row##0) DO(row##1) DO(row##2) DO(row##3) DO(row##4) DO(row##5) DO(row##6) DO(row##7)
 #define EACH(DO) EIGHT(DO, 0) EIGHT(DO, 01) EIGHT(DO, 02) EIGHT(DO, 03) EIGHT(DO, 04)
 #define LOAD(at) unsigned long v##at = state[at];
 #define STORE(at) state[at] = v##at;
@@ -46,11 +47,9 @@ APART unsigned long interpret(unsigned long sum, const char *code) {
     EACH(LOAD)
     goto *steps[*code++ & 3];
 first:
-    EIGHT(STIR, 0) EIGHT(STIR, 03)
-    goto *steps[*code++ & 3];
+    EIGHT(STIR, 0) EIGHT(STIR, 03) goto *steps[*code++ & 3];
 second:
-    EIGHT(STIR, 01) EIGHT(STIR, 02)
-    __asm__ volatile("" : "+r"(v00), "+r"(v041) : "r"(v020));
+    EIGHT(STIR, 01) EIGHT(STIR, 02) __asm__ volatile("" : "+r"(v00), "+r"(v041) : "r"(v020));
     goto *steps[*code++ & 3];
 call:
     touch(sum);
@@ -68,8 +67,7 @@ end:
 APART double reals(double total, int count) {
     EACH(LOAD_REAL)
     for (int round = 0; round < count; round++) {
-        EIGHT(STIR_REAL, 0) EIGHT(STIR_REAL, 02)
-        if (round % 4 == 0) {
+        EIGHT(STIR_REAL, 0) EIGHT(STIR_REAL, 02) if (round % 4 == 0) {
             touch((unsigned long)round);
             EIGHT(STIR_REAL, 01) EIGHT(STIR_REAL, 04)
         }
@@ -86,4 +84,5 @@ int main(void) {
         printf("%lx\n", interpret(seed, &"12331221312113"[seed % 9]));
         printf("%a\n", reals((double)seed, (int)seed));
     }
+    return 0;
 }

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from harness import PROGRAM, check_schema
+from harness import PROGRAM
 from kernhone.bridge import Peer
 from learn.phases.support import PLUGIN, output, run
 from learn.support import PRESSURE, TARGETS, VERIFIERS, decide, prints
@@ -69,7 +69,11 @@ def test_the_cost_is_what_the_assembly_shows(tmp_path):
     decisions = decide(tmp_path, *TARGETS["x86_64"], "-fkernhone=regalloc", "-S", PRESSURE)
     code = (tmp_path / "pressure.s").read_text().split("straight:")[1].split(".Lfunc_end")[0]
     counts = re.search(r"each call runs (.*?)(?: instead|$)", decisions[0]["message"])[1]
-    assert counts == "TODO"
+    copies = len(re.findall(r"mov[lq]\t%\w+, %\w+", code))
+    assert counts == (
+        f"{code.count('Spill')} spills, {code.count('Reload')} reloads, {copies} copies, "
+        f"0 rematerialisations, {code.count('push') + code.count('pop')} saves and restores"
+    )
 
 
 def test_the_same_input_gives_the_same_bytes_with_or_without_debug_information(tmp_path):

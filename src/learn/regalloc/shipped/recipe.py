@@ -2,8 +2,8 @@
 
     python3 recipe.py WORK_FOLDER [OPTIONS OF kernhone train regalloc]
 
-It needs libstdc++-12-dev-arm64-cross. It downloads the packages without installing them, compiles their
-larger sources for both targets, and keeps each function that spills: one name in five in
+It needs libstdc++-12-dev-arm64-cross. It downloads the packages without installing them, compiles
+some of their sources for both targets, and keeps each function that spills: one name in five in
 WORK_FOLDER/held-out, and the rest in WORK_FOLDER/train. The model is WORK_FOLDER/regalloc.onnx, and
 is then judged on the held-out functions. It is trained with the built-in vocabulary of machine
 instructions, which is made again as WORK_FOLDER/machine.txt. To go on with an interrupted run, add
@@ -24,7 +24,7 @@ from kernhone.train.corpus import Module  # noqa: E402
 from kernhone.train.regalloc_corpus import READY, split_optimised  # noqa: E402
 
 KERNHONE = ROOT / "build/bin/kernhone"
-TRAINING = ("--steps=100000", "--jobs=8", "--seed=1", "--checkpoint-steps=10000")
+TRAINING = ("--steps=240000", "--jobs=32", "--seed=1", "--checkpoint-steps=20000")
 SOURCE_BYTES = range(6_000, 200_000)
 LARGEST_BITCODE = 40_000  # a larger function takes the time of many small ones
 MOST_OF_A_FILE = 60
