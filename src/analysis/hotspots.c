@@ -126,8 +126,10 @@ static void put_threads(json_t *document, const struct cpu_profile *profile, uin
         document_put_count(item, "samples", row_count(rows, 3));
         document_put_real(item, "self_percent", cpu_profile_percent(profile, row_count(rows, 3)));
     }
-    rows =
-        run_query(profile->run, "SELECT count(*), count(DISTINCT process_id) FROM cpu_threads", "");
+    rows = run_query(
+        profile->run,
+        "SELECT count(*), count(DISTINCT process_id || ' ' || ifnull(rank, '')) FROM cpu_threads",
+        "");
     if (!rows_next(rows)) return;
     document_put_count(document, "thread_count", row_count(rows, 0));
     document_put_count(document, "process_count", row_count(rows, 1));

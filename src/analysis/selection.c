@@ -93,7 +93,13 @@ static bool add_launch(struct selection *selection, struct map *uses, struct run
     return true;
 }
 
-static struct rows *all_launches(struct run *run) {
+static struct rows *all_launches(const struct selection *selection) {
+    struct run *run = selection->run;
+    if (selection->question->rank)
+        return run_query(run,
+                         "SELECT " LAUNCH_COLUMNS " FROM launches WHERE process IN"
+                         " (SELECT id FROM processes WHERE rank = ?) ORDER BY process, number",
+                         "i", *selection->question->rank);
     return run_query(run, "SELECT " LAUNCH_COLUMNS " FROM launches ORDER BY process, number", "");
 }
 
@@ -115,7 +121,7 @@ static uint64_t draw_key(struct rows *launch) {
 
 // Among the launches that were recorded, so on a whole run it is the one that a collector picks.
 static void draw_launches(struct selection *selection) {
-    for (struct rows *launch = all_launches(selection->run); rows_next(launch);) {
+    for (struct rows *launch = all_launches(selection); rows_next(launch);) {
         const struct run_kernel *kernel = wanted_kernel(selection, launch);
         if (!kernel) continue;
         struct draw *draw = map_get(&selection->draws, draw_key(launch));
@@ -139,7 +145,7 @@ static bool wants_launch(const struct selection *selection, const struct run_ker
 // Gives the launch's kernel, or NULL after the last.
 static struct run_kernel *next_wanted(const struct selection *selection,
                                       struct run_launch *launch) {
-    if (!launch->rows) launch->rows = all_launches(selection->run);
+    if (!launch->rows) launch->rows = all_launches(selection);
     while (rows_next(launch->rows)) {
         struct run_kernel *kernel = wanted_kernel(selection, launch->rows);
         if (!kernel || !wants_launch(selection, kernel, launch->rows)) continue;

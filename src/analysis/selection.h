@@ -13,9 +13,10 @@
 struct question {
     struct filter filter;
     bool per_launch;
-    uint64_t top;       // how many kernels and findings to keep; 0 for all
-    bool wants_outline; // the answer is to be drawn, so very long lists may be summed into fewer
-                        // items
+    uint64_t top;         // how many kernels and findings to keep; 0 for all
+    bool wants_outline;   // the answer is to be drawn, so very long lists may be summed into fewer
+                          // items
+    const uint64_t *rank; // only the launches of this one; NULL for all
     struct handlers *handlers; // users' own, for the log of addresses; may be NULL
 };
 

@@ -67,6 +67,7 @@ static void keep_most(json_t **most, struct rows *row, int column) {
 
 static void add_launches(struct analysis *analysis) {
     double busy_until = -INFINITY;
+    uint64_t process = 0;
     for (struct run_launch launch = {0}; selection_next_launch(analysis->selection, &launch);) {
         struct rows *row = run_query(
             analysis->selection->run,
@@ -74,6 +75,8 @@ static void add_launches(struct analysis *analysis) {
             " FROM timings WHERE process = ? AND launch = ?",
             "ii", launch.process, launch.number);
         if (!rows_next(row)) continue;
+        if (launch.process != process) busy_until = -INFINITY;
+        process = launch.process;
         struct kernel_times *times = &analysis->kernels[launch.entry->index];
         double start = since_origin(analysis, row, 0), end = since_origin(analysis, row, 1);
         if (!times->start) {

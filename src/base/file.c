@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 bool file_exists(const char *path) {
@@ -49,17 +50,52 @@ bool file_write_all(int descriptor, const void *bytes, size_t size) {
     return true;
 }
 
+static void name_descriptor(char name[40], int descriptor) {
+    snprintf(name, 40, "/proc/self/fd/%d", descriptor);
+}
+
+bool replacement_begin(struct replacement *replacement, const char *path) {
+    const char *slash = strrchr(path, '/');
+    int folder_length = slash ? (int)(slash + 1 - path) : 0;
+    char *temporary = replacement->temporary, link[40];
+    snprintf(temporary, sizeof replacement->temporary, "%.*s.", folder_length, path);
+    replacement->path = path;
+    replacement->descriptor = open(temporary, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    name_descriptor(link, replacement->descriptor);
+    replacement->has_name = !file_exists(link);
+    // The time keeps apart the processes of hosts that share the folder.
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    snprintf(temporary, sizeof replacement->temporary, "%.*s.kernhone-%d-%ld.part", folder_length,
+             path, (int)gettid(), now.tv_nsec);
+    if (!replacement->has_name) return true;
+    if (replacement->descriptor >= 0) close(replacement->descriptor);
+    replacement->descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return replacement->descriptor >= 0;
+}
+
+bool replacement_end(struct replacement *replacement, bool keeps) {
+    char link[40];
+    name_descriptor(link, replacement->descriptor);
+    bool is_placed = false;
+    if (keeps && !replacement->has_name) {
+        is_placed = linkat(AT_FDCWD, link, AT_FDCWD, replacement->path, AT_SYMLINK_FOLLOW) == 0;
+        keeps = is_placed ||
+                linkat(AT_FDCWD, link, AT_FDCWD, replacement->temporary, AT_SYMLINK_FOLLOW) == 0;
+    }
+    keeps = close(replacement->descriptor) == 0 && keeps &&
+            (is_placed || rename(replacement->temporary, replacement->path) == 0);
+    int cause = errno;
+    if (!keeps) unlink(replacement->temporary);
+    errno = cause;
+    return keeps;
+}
+
 bool file_replace(const char *path, const void *bytes, size_t size, struct error *error) {
-    char temporary[PATH_MAX + 32];
-    snprintf(temporary, sizeof temporary, "%s.%d.part", path, (int)gettid());
-    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (descriptor < 0) return FAIL_ERRNO(error, "cannot write %s", path);
-    bool done = file_write_all(descriptor, bytes, size);
-    done = close(descriptor) == 0 && done && rename(temporary, path) == 0;
-    if (done) return true;
-    error_set_errno(error, "cannot write %s", path);
-    unlink(temporary);
-    return false;
+    struct replacement replacement;
+    return (replacement_begin(&replacement, path) &&
+            replacement_end(&replacement, file_write_all(replacement.descriptor, bytes, size))) ||
+           FAIL_ERRNO(error, "cannot write %s", path);
 }
 
 bool file_copy(const char *from, const char *to, struct error *error) {

@@ -2,6 +2,7 @@
 #ifndef KERNHONE_BASE_FILE_H
 #define KERNHONE_BASE_FILE_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -13,7 +14,21 @@ bool file_exists(const char *path);
 // Appends the file to `contents`. A file of more than `limit` bytes is refused.
 bool file_read(const char *path, size_t limit, struct text *contents, struct error *error);
 
-// Writes a temporary file beside `path` and renames it, so readers see all of it or the old one.
+// A file that takes the place of `path` once it is whole, so readers see all of it or the old one.
+// Where the file system allows, it has no name until then, and a process that dies leaves nothing.
+struct replacement {
+    int descriptor;
+    bool has_name;
+    const char *path;
+    char temporary[PATH_MAX + 64];
+};
+
+// Both give false, with errno, if they cannot. The second closes the descriptor, and gives false
+// too if the file is not kept.
+bool replacement_begin(struct replacement *replacement, const char *path);
+bool replacement_end(struct replacement *replacement, bool keeps);
+
+// The same, all at once.
 bool file_replace(const char *path, const void *bytes, size_t size, struct error *error);
 
 // Likewise, with the contents of another file.

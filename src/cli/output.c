@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,9 +51,8 @@ static bool plan_replacement(struct output *output, struct arena *arena) {
         if (!(output->path = arena_string(arena, real))) return false;
     }
     const char *folder = path_folder(arena, output->path);
-    if (!folder || access(folder, W_OK) != 0) return folder;
-    output->temporary = arena_format(arena, "%s/.kernhone-%d.part", folder, getpid());
-    return output->temporary;
+    output->replaces = folder && access(folder, W_OK) == 0;
+    return folder;
 }
 
 bool output_prepare(struct output *output, struct arguments *arguments, const char *const *formats,
@@ -74,15 +74,30 @@ bool output_is(const struct output *output, const char *format) {
     return strcmp(output->format, format) == 0;
 }
 
+static FILE *open_file(struct output *output) {
+    if (!output->replaces) return fopen(output->path, "we");
+    if (!replacement_begin(&output->replacement, output->path)) return NULL;
+    struct stat old;
+    if (stat(output->path, &old) == 0) fchmod(output->replacement.descriptor, old.st_mode & 0777);
+    FILE *file = fdopen(fcntl(output->replacement.descriptor, F_DUPFD_CLOEXEC, 0), "w");
+    if (!file) replacement_end(&output->replacement, false);
+    return file;
+}
+
+static bool close_file(struct output *output, bool keeps) {
+    if (output->path && output->file) {
+        keeps = fclose(output->file) == 0 && keeps;
+        if (output->replaces) keeps = replacement_end(&output->replacement, keeps);
+    }
+    output->file = NULL;
+    return keeps;
+}
+
 bool output_begin(struct output *output, struct error *error) {
     if (document_failed()) return FAIL_NO_MEMORY(error);
     progress(NULL);
-    output->file =
-        !output->path ? stdout : fopen(output->temporary ? output->temporary : output->path, "we");
+    output->file = output->path ? open_file(output) : stdout;
     if (!output->file) return FAIL_ERRNO(error, "cannot write %s", output->path);
-    struct stat old;
-    if (output->path && output->temporary && stat(output->path, &old) == 0)
-        fchmod(fileno(output->file), old.st_mode & 0777);
     const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
     output->colour = isatty(fileno(output->file)) && !(no_colour && *no_colour) &&
                      !(terminal && strcmp(terminal, "dumb") == 0);
@@ -90,20 +105,10 @@ bool output_begin(struct output *output, struct error *error) {
 }
 
 void output_abandon(struct output *output) {
-    if (output->path && output->file) fclose(output->file);
-    if (output->temporary) unlink(output->temporary);
-    output->file = NULL;
+    close_file(output, false);
 }
 
 bool output_end(struct output *output, struct error *error) {
-    bool written = fflush(output->file) == 0 && !ferror(output->file);
-    if (written && output->path) {
-        written = fclose(output->file) == 0 &&
-                  (!output->temporary || rename(output->temporary, output->path) == 0);
-        output->file = NULL;
-    }
-    if (!written)
-        error_set_errno(error, "cannot write %s", output->path ? output->path : "to stdout");
-    output_abandon(output);
-    return written;
+    return close_file(output, fflush(output->file) == 0 && !ferror(output->file)) ||
+           FAIL_ERRNO(error, "cannot write %s", output->path ? output->path : "to stdout");
 }

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "base/file.h"
 #include "cli/arguments.h"
 
 // The row for --output; each command words its own row for --format.
@@ -17,13 +18,13 @@ struct output {
     const char *path;   // NULL for stdout
     FILE *file;         // between output_begin and output_end
     bool colour;        // likewise: whether that is a terminal which wants it
-    const char *temporary;
+    bool replaces;      // else the file is written in place
+    struct replacement replacement;
 };
 
 // Checks both options before any work is done, and writes nothing. `formats` ends with NULL.
-// Without
-// --format, it is the one that the file's ending names, else the first. The file may not be one of
-// the command's operands.
+// Without --format, it is the one that the file's ending names, else the first. The file may not be
+// one of the command's operands.
 bool output_prepare(struct output *output, struct arguments *arguments, const char *const *formats,
                     struct error *error);
 bool output_is(const struct output *output, const char *format);

@@ -7,7 +7,9 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/rank.h"
 #include "cli/collectors.h"
+#include "cli/rank_files.h"
 #include "cli/rocprof.h"
 #include "collect/gpus.h"
 #include "listing/listing.h"
@@ -59,6 +61,7 @@ static bool begin(struct job *job, struct error *error) {
     struct arguments *arguments = job->arguments;
     const struct filter_words *filters = &job->showing.filters;
     char host[256] = "", started[32];
+    struct rank rank = rank_own();
     struct tm calendar;
     time_t now = job->started = time(NULL);
     gethostname(host, sizeof host - 1);
@@ -68,6 +71,7 @@ static bool begin(struct job *job, struct error *error) {
         {"kernhone_version", KERNHONE_VERSION},
         {"started", started},
         {"host", host},
+        {"rank", rank.count ? arena_format(&arguments->arena, "%u", rank.number) : NULL},
         {"folder", path_absolute(&arguments->arena, "")},
         {"program", job->target.description},
         {"build_line", job->target.build_line},
@@ -167,6 +171,11 @@ static void complete(struct run *run, void *context) {
     struct job *job = context;
     struct order second = job->order;
     if (job->rocprof.folder) rocprof_import(&job->rocprof, run);
+    // rocprofv3's files do not say.
+    struct rank rank = rank_own();
+    if (rank.count)
+        run_execute(run, "UPDATE processes SET rank = ?, rank_count = ? WHERE rank IS NULL", "ii",
+                    (uint64_t)rank.number, (uint64_t)rank.count);
     add_ending(run, job);
     if (second_run_is_needed(run, job->replay, difftime(time(NULL), job->started), &second,
                              &job->arguments->arena))
@@ -208,6 +217,7 @@ static bool start(struct job *job, struct error *error) {
 }
 
 static int record(struct job *job, struct error *error) {
+    if (!rank_files_rename(job->arguments, error)) return STATUS_ERROR;
     int status = show_prepare(&job->showing, job->arguments, error) && start(job, error)
                      ? finish(job, error)
                      : STATUS_ERROR;

@@ -1,4 +1,5 @@
 #include "cli/show.h"
+#include "run/merge.h"
 #include "run/store.h"
 
 static const struct option options[] = {
@@ -7,23 +8,32 @@ static const struct option options[] = {
     {0},
 };
 
-static bool check_operands(const struct arguments *arguments, bool compares, struct error *error) {
-    size_t count = arguments->word_count;
-    if (compares)
-        return count == 1 || count == 2 ||
-               FAIL_USAGE(error, "--compare takes two runs, BEFORE and AFTER, but got %zu", count);
-    return count <= 1 ||
-           FAIL_USAGE(error,
-                      "report shows one run, but got %zu. --compare shows what changed between two",
-                      count);
+static struct run *open_merged(const struct arguments *arguments, struct error *error) {
+    struct run *whole = run_open_scratch(error);
+    for (size_t at = 0; whole && at < arguments->word_count; at++) {
+        struct run *part = store_open(arguments->words[at], error);
+        if (!part || !run_merge(whole, part, at, arguments->word_count, error)) {
+            run_close(whole);
+            whole = NULL;
+        }
+        run_close(part);
+    }
+    return whole;
 }
 
 static int report(struct arguments *arguments, struct error *error) {
     bool compares = arguments_value(arguments, "--compare");
-    if (!check_operands(arguments, compares, error)) return STATUS_ERROR;
+    size_t count = arguments->word_count;
+    if (compares && count != 1 && count != 2) {
+        error_set_kind(error, ERROR_USAGE,
+                       "--compare takes two runs, BEFORE and AFTER, but got %zu", count);
+        return STATUS_ERROR;
+    }
     struct showing showing;
-    struct run *run =
-        show_prepare(&showing, arguments, error) ? store_open(arguments->words[0], error) : NULL;
+    struct run *run = NULL;
+    if (show_prepare(&showing, arguments, error))
+        run = count > 1 && !compares ? open_merged(arguments, error)
+                                     : store_open(arguments->words[0], error);
     struct run *after = run && compares ? store_open(arguments->words[1], error) : NULL;
     int status = after              ? show_comparison(&showing, run, after, error)
                  : run && !compares ? show_run(&showing, run, error)
@@ -37,8 +47,8 @@ static int report(struct arguments *arguments, struct error *error) {
 
 const struct command command_report = {
     .name = "report",
-    .summary = "Show a saved run (a path, an id, or by default the latest), or compare two",
-    .usage = "[options] [RUN]\n[options] --compare BEFORE [AFTER]",
+    .summary = "Show a saved run (by default the latest), merge a job's ranks, or compare two",
+    .usage = "[options] [RUN ...]\n[options] --compare BEFORE [AFTER]",
     .operands = OPERANDS_WORDS,
     .options = {options, selection_options, show_options, handler_options},
     .run = report,

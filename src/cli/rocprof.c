@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/metric_options.h"
+#include "cli/second_run.h"
 #include "collect/gpus.h"
 
 // The hardware wants a power of two. At 2 GHz, each compute unit is sampled every 30 us.
@@ -180,7 +181,8 @@ static bool run_passes(struct job *job, struct child_options options, struct chi
                        struct error *error) {
     if (arguments_value(job->arguments, "--cold-caches"))
         return FAIL_USAGE(error, "rocprofv3 cannot empty the caches: leave out --cold-caches");
-    const char *replay = arguments_value(job->arguments, "--replay");
+    enum replay replay;
+    if (!replay_read(job->arguments, &replay, error)) return false;
     double deadline = seconds_now() + options.timeout_seconds;
     struct text repeated = {0};
     for (int pass = 1;; pass++) {
@@ -191,7 +193,7 @@ static bool run_passes(struct job *job, struct child_options options, struct chi
         if (!ran || !job->counters.count || ending->signal || ending->timed_out ||
             !file_exists(folder))
             return ran;
-        if (replay && strcmp(replay, "never") == 0) {
+        if (replay == REPLAY_NEVER) {
             job->run->remark = "the counters take several passes, and --replay never allows one";
             return true;
         }

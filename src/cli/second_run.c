@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/rank.h"
 #include "base/text.h"
 
 enum { LONGEST_UNASKED = 60, MOST_LACKING = 4000 };
@@ -17,7 +18,8 @@ const struct option replay_options[] = {
 
 bool replay_read(const struct arguments *arguments, enum replay *replay, struct error *error) {
     static const char *const choices[] = {"auto", "never", "always", NULL};
-    int choice = REPLAY_AUTO;
+    // One rank cannot run again without the others.
+    int choice = rank_own().count ? REPLAY_NEVER : REPLAY_AUTO;
     bool known = arguments_choice(arguments, "--replay", choices, &choice, error);
     *replay = choice;
     return known;

@@ -12,6 +12,7 @@
 #include "analysis/memory.h"
 #include "analysis/metrics.h"
 #include "analysis/source.h"
+#include "analysis/spread.h"
 #include "analysis/trace.h"
 #include "report/html.h"
 #include "report/json.h"
@@ -52,7 +53,7 @@ const char *const text_or_json[] = {"text", "json", NULL};
 
 static const struct subject {
     const char *command;
-    json_t *(*analyse)(const struct selection *selection);
+    analyser *analyse;
     const struct view *view;
 } subjects[] = {
     {"memory", analyse_memory, &memory_view},
@@ -254,6 +255,7 @@ int show_run(struct showing *showing, struct run *run, struct error *error) {
     struct selection selection;
     selection_make(&selection, run, &showing->question);
     json_t *document = subject->analyse(&selection);
+    spread_add(document, &selection, subject->analyse);
     int status = show_answer(showing, subject, &selection, document, error)
                      ? judge(showing, document)
                      : STATUS_ERROR;

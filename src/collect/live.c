@@ -51,8 +51,11 @@ static void add(struct recorder *recorder, uint64_t base, uint64_t size, const c
         .name = name ? arena_string(&recorder->arena, name) : NULL,
         .is_piece = is_piece,
     };
-    allocation.record.id = hash_bytes(recorder_spool(recorder)->header.process_id,
-                                      &allocation.record, sizeof allocation.record);
+    // Processes on other hosts, or in other containers, may have the same id.
+    const struct spool_header *process = &recorder_spool(recorder)->header;
+    uint64_t owner = (uint64_t)process->rank.number << 32 | process->process_id;
+    allocation.record.id =
+        hash_bytes(hash_string(owner, process->host), &allocation.record, sizeof allocation.record);
     size_t at = remove_overlaps(recorder, base, size);
     if (ARRAY_RESERVE(&recorder->allocations, 1)) {
         struct live_allocation *place = recorder->allocations.items + at;

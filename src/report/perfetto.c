@@ -128,8 +128,10 @@ void report_perfetto(FILE *file, const struct selection *selection) {
     struct writer writer = {
         .file = file, .run = selection->run, .origin = trace_origin(selection->run)};
     fputs("{\"displayTimeUnit\": \"ns\", \"traceEvents\": [", file);
-    struct rows *row =
-        run_query(writer.run, "SELECT id, coalesce(program, 'program') FROM processes", "");
+    struct rows *row = run_query(writer.run,
+                                 "SELECT id, ifnull('rank ' || rank || ': ', '') || "
+                                 "ifnull(program, 'program') FROM processes",
+                                 "");
     while (rows_next(row))
         write_name(&writer, row_count(row, 0), 0, "process_name", row_text(row, 1));
     write_launches(&writer, selection);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/unicode.h"
+#include "report/spread.h"
 
 enum { MOST_NAMES = 20, MOST_KERNELS = 20, MOST_FINDINGS = 5 };
 
@@ -130,6 +131,7 @@ static void write_unprobed(const struct page *page, const json_t *document) {
 }
 
 void run_text_closing(const struct page *page, const json_t *document) {
+    spread_text(page, document);
     write_unprobed(page, document);
     struct text filters = {0};
     run_text_add_filters(&filters, document);

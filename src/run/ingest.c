@@ -180,9 +180,11 @@ static void take_file(struct ingest *ingest, const char *path) {
     }
     const struct spool_header *header = &reader.header;
     if (!ingest->is_second_run)
-        run_execute(ingest->run, "INSERT INTO processes VALUES(?, ?, ?, ?)", "iitt",
-                    ingest->process, (uint64_t)header->process_id, header->program,
-                    collectors[header->collector].name);
+        run_execute(ingest->run,
+                    "INSERT INTO processes VALUES(?1, ?2, ?3, ?4, ?5, iif(?7, ?6, NULL), ?7)",
+                    "iitttip", ingest->process, (uint64_t)header->process_id, header->program,
+                    collectors[header->collector].name, header->host, (uint64_t)header->rank.number,
+                    (uint64_t)header->rank.count);
     bool sound = true;
     for (struct spool_record record; sound && spool_read(&reader, &record);)
         if (!ingest->is_second_run || takers[record.type].from_second_run)

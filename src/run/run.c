@@ -16,10 +16,10 @@
 
 struct run {
     sqlite3 *database;
-    const char *path;
+    const char *path, *absolute;
     struct arena arena;
     struct map statements; // the address of the SQL to its rows
-    bool writing, failed;
+    bool writing, failed, has_other;
     struct error error;
 };
 
@@ -65,17 +65,18 @@ static void execute_script(struct run *run, const char *script) {
 
 static struct run *open_database(const char *path, bool writing, struct error *error) {
     struct run *run = calloc(1, sizeof *run);
-    if (run) run->path = arena_string(&run->arena, path);
+    if (run) run->path = path ? arena_string(&run->arena, path) : "a temporary file";
     // An absolute path cannot be taken for a URI or for ":memory:".
-    const char *absolute = run && run->path ? path_absolute(&run->arena, path) : NULL;
-    if (!absolute) {
+    if (run && run->path) run->absolute = path ? path_absolute(&run->arena, path) : "";
+    if (!run || !run->absolute) {
         error_set(error, "out of memory");
         run_close(run);
         return NULL;
     }
     run->writing = writing;
     int mode = writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-    if (sqlite3_open_v2(absolute, &run->database, mode | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+    if (sqlite3_open_v2(run->absolute, &run->database, mode | SQLITE_OPEN_NOMUTEX, NULL) !=
+        SQLITE_OK) {
         mark_database_error(run);
         return run;
     }
@@ -149,7 +150,7 @@ struct run *run_open(const char *path, struct error *error) {
 }
 
 struct run *run_open_draft(const char *path, struct error *error) {
-    bool is_new = access(path, F_OK) != 0;
+    bool is_new = !path || access(path, F_OK) != 0;
     struct run *run = open_database(path, true, error);
     if (!run) return NULL;
     execute_script(run, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
@@ -164,10 +165,30 @@ struct run *run_open_draft(const char *path, struct error *error) {
     return keep_if_sound(run, error);
 }
 
-bool run_commit(struct run *run, struct error *error) {
+struct run *run_open_scratch(struct error *error) {
+    return run_open_draft(NULL, error);
+}
+
+static void commit(struct run *run) {
     MAP_EACH (entry, &run->statements) sqlite3_reset(((struct rows *)entry->value)->statement);
     execute_script(run, "COMMIT");
+}
+
+bool run_commit(struct run *run, struct error *error) {
+    commit(run);
     return run_check(run, error);
+}
+
+void run_attach(struct run *draft, const struct run *other) {
+    commit(draft);
+    if (draft->has_other) execute_script(draft, "DETACH other");
+    run_execute(draft, "ATTACH ? AS other", "t", other->absolute);
+    draft->has_other = true;
+    execute_script(draft, "BEGIN");
+}
+
+const char *run_path(const struct run *run) {
+    return run->path;
 }
 
 void run_close(struct run *run) {

@@ -19,8 +19,14 @@ struct run *run_open(const char *path, struct error *error);
 // For writing, with no journal: the caller shows the file to others only after run_commit. It is
 // made if it does not exist.
 struct run *run_open_draft(const char *path, struct error *error);
+// The same, for a run that has no file and ends when it is closed.
+struct run *run_open_scratch(struct error *error);
 bool run_commit(struct run *run, struct error *error);
 void run_close(struct run *run);
+
+// Lets a draft's statements read another run, as the schema `other`, until they are given the next.
+void run_attach(struct run *draft, const struct run *other);
+const char *run_path(const struct run *run);
 
 // Whether the file starts as a run file of any version does.
 bool run_file_is_one(const char *path);

@@ -21,8 +21,14 @@ static bool store(struct run *run, const struct sample_entry *entry) {
                     string[0], number[1], number[2]);
         return true;
     case ENTRY_THREAD:
-        run_execute(run, "INSERT OR REPLACE INTO cpu_threads VALUES(?, ?, ?, ?, ?)", "ippti",
-                    number[0], number[1], number[2], string[0], number[3]);
+        run_execute(run,
+                    "INSERT INTO cpu_threads VALUES(?, ?, ?, ?, ?, NULL, NULL)"
+                    " ON CONFLICT(id) DO UPDATE SET samples = excluded.samples",
+                    "ippti", number[0], number[1], number[2], string[0], number[3]);
+        return true;
+    case ENTRY_RANK:
+        run_execute(run, "UPDATE cpu_threads SET rank = ?2, rank_count = ?3 WHERE id = ?1", "iii",
+                    number[0], number[1], number[2]);
         return true;
     case ENTRY_COUNTER:
         run_execute(

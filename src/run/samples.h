@@ -20,6 +20,7 @@ enum sample_entry_type {
     ENTRY_COUNTER,  // total; name, why it is not known
     ENTRY_FACT,     // value; name
     ENTRY_NOTE,     // nothing; kind, text
+    ENTRY_RANK,     // a thread's id, its process's rank, the count of ranks
 };
 
 enum { ENTRY_FIELDS = 4 };

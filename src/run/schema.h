@@ -9,7 +9,7 @@ enum { RUN_VERSION = 1 };
 #define RUN_SCHEMA                                                                                 \
     "CREATE TABLE facts(name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;"                \
     "CREATE TABLE processes(id INTEGER PRIMARY KEY, process_id INTEGER, program TEXT,"             \
-    " collector TEXT NOT NULL);"                                                                   \
+    " collector TEXT NOT NULL, host TEXT, rank INTEGER, rank_count INTEGER);"                      \
     "CREATE TABLE kernels(id INTEGER NOT NULL UNIQUE, symbol TEXT, name TEXT, arch TEXT,"          \
     " device TEXT, origin TEXT NOT NULL, counted_on TEXT NOT NULL);"                               \
     "CREATE TABLE sites(id INTEGER PRIMARY KEY, kernel INTEGER NOT NULL, file TEXT, line INTEGER," \
@@ -65,7 +65,7 @@ enum { RUN_VERSION = 1 };
     "CREATE TABLE cpu_events(place INTEGER, counter TEXT, samples INTEGER NOT NULL,"               \
     " events INTEGER NOT NULL, PRIMARY KEY(place, counter)) WITHOUT ROWID;"                        \
     "CREATE TABLE cpu_threads(id INTEGER PRIMARY KEY, process_id INTEGER, thread_id INTEGER,"      \
-    " name TEXT, samples INTEGER NOT NULL);"                                                       \
+    " name TEXT, samples INTEGER NOT NULL, rank INTEGER, rank_count INTEGER);"                     \
     "CREATE TABLE cpu_counters(name TEXT PRIMARY KEY, total INTEGER, reason TEXT)"                 \
     " WITHOUT ROWID;"                                                                              \
     "CREATE TABLE notes(kind TEXT NOT NULL, kernel INTEGER NOT NULL, text TEXT NOT NULL,"          \

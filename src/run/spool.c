@@ -51,6 +51,8 @@ bool spool_create(struct spool_writer *writer, const char *folder, enum collecto
     memcpy(writer->header.magic, magic, sizeof magic);
     snprintf(writer->header.program, sizeof writer->header.program, "%s",
              program_invocation_short_name);
+    writer->header.rank = rank_own();
+    gethostname(writer->header.host, sizeof writer->header.host - 1);
     // The time leads the name, so that names sort as the processes started.
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -115,7 +117,7 @@ bool spool_open(struct spool_reader *reader, const char *path, struct error *err
     if (!reader->file) return FAIL_ERRNO(error, "cannot open %s", path);
     struct spool_header *header = &reader->header;
     bool whole = fread(header, sizeof *header, 1, reader->file) == 1;
-    header->program[sizeof header->program - 1] = '\0';
+    header->program[sizeof header->program - 1] = header->host[sizeof header->host - 1] = '\0';
     if (whole && memcmp(header->magic, magic, sizeof magic) == 0 &&
         header->version == SPOOL_VERSION && header->collector < COLLECTOR_COUNT)
         return true;

@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/rank.h"
 #include "base/text.h"
 #include "run/records.h"
 
@@ -24,7 +25,8 @@ struct spool_header {
     uint32_t process_id;
     uint32_t launches_open; // whether some launch has begun whose counts are not in the file
     int32_t write_errno;    // why recording stopped, or 0
-    char program[100];
+    struct rank rank;
+    char program[100], host[68];
 };
 
 struct spool_writer {

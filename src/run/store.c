@@ -14,11 +14,12 @@
 #include "base/file.h"
 #include "base/install.h"
 #include "base/path.h"
+#include "base/rank.h"
 #include "run/ingest.h"
 
 #define ID_SHAPE "00000000-000000-0000" // the date, the time in UTC, ten-thousandths of a second
 
-enum { ID_LENGTH = sizeof ID_SHAPE - 1 };
+enum { ID_LENGTH = sizeof ID_SHAPE - 1, LONGEST_START_SECONDS = 60 };
 
 static bool starts_with_id(const char *name) {
     for (int at = 0; at < ID_LENGTH; at++)
@@ -75,11 +76,25 @@ static void each_run(bool (*visit)(struct recording *, size_t age, void *), void
     arena_release(&arena);
 }
 
+static const char *start_path(struct recording *recording) {
+    return path_join(&recording->arena, recording->spool_folder, "start.run");
+}
+
+// What a Kernhone left that was killed after its run was written, or before it had begun.
+static bool is_litter(struct recording *recording) {
+    struct stat folder;
+    const char *start = start_path(recording);
+    return start && stat(recording->spool_folder, &folder) == 0 &&
+           (file_exists(recording->path) ||
+            (!file_exists(start) && time(NULL) - folder.st_mtime > LONGEST_START_SECONDS));
+}
+
 static bool remove_if_old(struct recording *recording, size_t age, void *unused) {
     (void)unused;
-    if (age < STORE_KEEPS_RUNS) return true;
-    folder_remove(recording->spool_folder);
-    unlink(recording->path);
+    // The ranks of one job may share this folder.
+    bool is_old = age >= STORE_KEEPS_RUNS + rank_own().count;
+    if (is_old || is_litter(recording)) folder_remove(recording->spool_folder);
+    if (is_old) unlink(recording->path);
     return true;
 }
 
@@ -100,10 +115,6 @@ static bool claim_id(struct recording *recording, struct error *error) {
 static void mark_interrupted(struct run *run, void *unused) {
     (void)unused;
     run_add_note(run, NOTE_PARTIAL, 0, "Kernhone was stopped while the program ran");
-}
-
-static const char *start_path(struct recording *recording) {
-    return path_join(&recording->arena, recording->spool_folder, "start.run");
 }
 
 static const char *draft_path(struct recording *recording) {

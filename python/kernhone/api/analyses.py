@@ -168,10 +168,16 @@ def _names(run: Run | File, options: Mapping[str, Any]) -> list[str]:
 
 
 def report(
-    run: Run | File | None = None, *, handlers: Handlers = (), **options: Unpack[Reading]
+    run: Run | File | None = None,
+    *others: Run | File,
+    handlers: Handlers = (),
+    **options: Unpack[Reading],
 ) -> Analysis:
-    """Reads a run again: an earlier result, a run's id or file, or by default the latest."""
-    names = [] if run is None else _names(run, options)
+    """Reads a run again: an earlier result, a run's id or file, or by default the latest.
+
+    Several are merged, as the ranks of one job.
+    """
+    names = [name for each in (run, *others) if each is not None for name in _names(each, options)]
     result: Analysis = _run("report", options, [*_handler_flags(handlers), *names])
     result._runs = names or [str(result.run_id)]
     return result

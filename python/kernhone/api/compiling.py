@@ -140,7 +140,7 @@ def opt(
     file: File,
     destination: File | None = None,
     *,
-    policy: SpeedPolicy | Sequence[SpeedPolicy],
+    policy: SpeedPolicy | list[SpeedPolicy] | tuple[SpeedPolicy, ...],
     goal: Goal | None = None,
     budget: int | None = None,
     model: File | Mapping[str, File] | None = None,

@@ -84,9 +84,10 @@ def fetch(
         path = Path(folder, "result.json").absolute()
         words = flags({**options, "format": "json", "output": path})
         finished = process.run([*command.split(), *words, *operands], **where)
-        if not path.exists():
+        # In one rank of a job, the name gets that rank's number.
+        if not (written := next(Path(folder).glob("result*.json"), None)):
             raise finished.error()
-        document: dict[str, Any] = json.loads(path.read_bytes())
+        document: dict[str, Any] = json.loads(written.read_bytes())
     if document["schema"] != SCHEMA:
         raise FailedError("the kernhone program is of another release than this Python package")
     return document, finished

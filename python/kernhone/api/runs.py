@@ -78,6 +78,40 @@ class Durations(Statistics):
 
 
 @dataclass(kw_only=True)
+class Extent:
+    """Over the ranks of a job."""
+
+    min: float
+    avg: float
+    max: float
+    min_rank: int
+    max_rank: int
+
+
+@dataclass(kw_only=True)
+class KernelExtent(Extent):
+    name: str
+
+
+@dataclass(kw_only=True)
+class Rank:
+    rank: int
+    host: str | None
+    value: float
+    processes: list[int]
+
+
+@dataclass(kw_only=True)
+class Spread(Extent):
+    measure: str
+    label: str
+    unit: str | None
+    ranks: list[Rank]
+    #: The most uneven first.
+    kernels: list[KernelExtent]
+
+
+@dataclass(kw_only=True)
 class Run(Result):
     run_id: str | None
     origin: Literal["measured", "emulated", "imported"] | None
@@ -93,6 +127,8 @@ class Run(Result):
     remarks: list[str]
     unprobed: list[Unprobed]
     not_selected: list[str]
+    #: None unless the run has several ranks.
+    spread: Spread | None = None
     #: The last MiB of what the program wrote; empty for a run that was read again.
     stdout: str = field(default="", repr=False, compare=False)
     stderr: str = field(default="", repr=False, compare=False)

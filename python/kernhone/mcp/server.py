@@ -105,7 +105,7 @@ class Server(MCPServer[Any]):
         token = process.current.set(watch)
         try:
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(_follow, watch, name, context)
+                tasks.start_soon(functools.partial(_follow, watch, name, context))
                 try:
                     return await super().call_tool(name, arguments, context)
                 except Exception as fault:  # raised inside, it would be wrapped in a group

@@ -1,6 +1,7 @@
 #include "collect/cpu/profile.h"
 
 #include "base/hash.h"
+#include "base/rank.h"
 
 enum { LEAST_KERNEL_SAMPLES = 10, LEAST_KERNEL_PERCENT = 3, LONG_RUN_SAMPLES = 20000 };
 
@@ -23,6 +24,7 @@ struct stack {
 
 struct thread_tally {
     uint32_t process, thread;
+    struct rank rank;
     const char *name;
     const struct place *root;
     uint64_t samples;
@@ -66,6 +68,7 @@ static struct thread_tally *find_tally(struct profile *profile, struct thread *t
     if (profile->threads.count < MOST_THREADS)
         *tally = (struct thread_tally){.process = thread->process->id,
                                        .thread = thread->id,
+                                       .rank = rank_of_process(thread->process->id),
                                        .name = arena_string(&profile->arena, thread->name)};
     else
         tally->name = other_threads;
@@ -194,6 +197,10 @@ void profile_flush(struct profile *profile) {
                                           ENTRY_THREAD,
                                           {at + 1, tally->process, tally->thread, tally->samples},
                                           {tally->name}});
+        if (tally->has_changed && tally->rank.count)
+            sample_entry_add(entries,
+                             &(struct sample_entry){
+                                 ENTRY_RANK, {at + 1, tally->rank.number, tally->rank.count}, {0}});
         tally->has_changed = false;
     }
 }

@@ -6,6 +6,7 @@
 #include "report/html.h"
 #include "report/html/writer.h"
 #include "report/run_text.h"
+#include "report/spread.h"
 
 __asm__(".pushsection .rodata\n"
         "style_sheet:\n"
@@ -14,7 +15,7 @@ __asm__(".pushsection .rodata\n"
         ".popsection\n");
 extern const char style_sheet[] __attribute__((visibility("hidden")));
 
-enum { MOST_FINDINGS = 100, OPEN_FINDINGS = 5, MOST_NAMES = 20 };
+enum { MOST_FINDINGS = 100, OPEN_FINDINGS = 5, MOST_RANKS = 128, MOST_NAMES = 20 };
 
 static const struct {
     const char *command;
@@ -147,6 +148,33 @@ static void write_verdict(struct html *html, const char *text) {
     text_free(&verdict);
 }
 
+static void write_spread(struct html *html) {
+    const json_t *spread = json_object_get(html->document, "spread");
+    if (!spread) return;
+    const char *unit = document_get_text(spread, "unit");
+    const struct field ranks[] = {
+        {.title = "Rank", .key = "rank", .kind = FIELD_NUMBER},
+        {.title = "Host", .key = "host", .kind = FIELD_TEXT},
+        {.title = "In all", .key = "value", .kind = FIELD_BAR, .unit = unit},
+        {0},
+    };
+    const struct field kernels[] = {
+        {.title = "Kernel", .key = "name", .kind = FIELD_NAME},
+        {.title = "Least", .key = "min", .kind = FIELD_NUMBER, .unit = unit},
+        {.title = "Mean", .key = "avg", .kind = FIELD_NUMBER, .unit = unit},
+        {.title = "Most", .key = "max", .kind = FIELD_BAR, .unit = unit},
+        {.title = "On rank", .key = "max_rank", .kind = FIELD_NUMBER},
+        {0},
+    };
+    struct text lead = {0};
+    spread_summarise(&lead, spread);
+    html_section(html, "Ranks", text_string(&lead));
+    text_free(&lead);
+    html_table(html, json_object_get(spread, "ranks"), ranks, MOST_RANKS);
+    if (document_get_size(spread, "kernels"))
+        html_table(html, json_object_get(spread, "kernels"), kernels, MOST_NAMES);
+}
+
 static void write_body(struct html *html, const struct html_view *view, const char *text) {
     bool has_data = document_get_size(html->document, "kernels") ||
                     document_get_size(html->document, "functions");
@@ -158,6 +186,7 @@ static void write_body(struct html *html, const struct html_view *view, const ch
     if (has_data && view->tiles) html_tiles(html, html->document, view->tiles);
     if (has_data && view->write_overview) view->write_overview(html);
     write_findings(html);
+    write_spread(html);
     if (has_data && view->write_details) view->write_details(html);
     html_listing(html, view->listing_lead, view->listing_unit);
     if (html->sections.count) html_print(html, "</section>\n");

@@ -212,8 +212,9 @@ static bool belongs(const struct writer *writer, const struct dispatch *dispatch
 
 static void write_process(struct writer *writer) {
     const struct process *process = writer->process;
-    run_execute(writer->run, "INSERT INTO processes VALUES(?, " KNOWN ", ?, 'rocprofv3')", "iit",
-                writer->process_number, process->process_id, writer->readings->program);
+    run_execute(writer->run,
+                "INSERT INTO processes VALUES(?, " KNOWN ", ?, 'rocprofv3', NULL, NULL, NULL)",
+                "iit", writer->process_number, process->process_id, writer->readings->program);
     ARRAY_EACH (dispatch, &process->dispatches) {
         if (!belongs(writer, *dispatch)) continue;
         write_kernel(writer, *dispatch);

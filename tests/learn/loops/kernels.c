@@ -84,6 +84,7 @@ int main(void) {
     fill();
     chain(), show();
     backward(), show();
-    for (int gap = -70; gap <= 70; gap++) through_pointers(a + 100, a + 100 + gap, b, 300 + gap), show();
+    for (int gap = -70; gap <= 70; gap++)
+        through_pointers(a + 100, a + 100 + gap, b, 300 + gap), show();
     for (int gap = -70; gap <= 70; gap++) through_pointers(a, b + 100 + gap, b + 100, 300), show();
 }
