@@ -21,6 +21,8 @@ KERNEL_IDIOMS = (
     "-bugprone-narrowing-conversions,-bugprone-unchecked-string-to-number-conversion,"
     "-bugprone-throwing-static-initialization,-bugprone-dynamic-static-initializers"
 )
+# In C++ the analyzer spends its time in LLVM's headers, whose operands lie before their objects.
+LEFT_OUT = {".cu": KERNEL_IDIOMS, ".cpp": "-clang-analyzer-*"}
 
 
 def cached(name: str) -> str:
@@ -61,7 +63,7 @@ def complaints(path: Path, flags: list[str]) -> str:
     mark = PASSED / hashlib.sha256(expanded + path.read_bytes() + rules).hexdigest()
     if mark.exists():
         return ""
-    checks = [f"--checks={KERNEL_IDIOMS}"] if path.suffix == ".cu" else []
+    checks = [f"--checks={LEFT_OUT[path.suffix]}"] if path.suffix in LEFT_OUT else []
     done = subprocess.run(
         ["clang-tidy-22", "--quiet", *checks, path, "--", *flags], capture_output=True, text=True
     )

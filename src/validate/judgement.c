@@ -137,11 +137,12 @@ void judgement_add_difference(struct judgement *judgement, const struct occasion
                               const struct comparison *comparison,
                               const struct difference *difference) {
     static const char *const kinds[] = {"input", "output", "varied", "after-timing", "reordered"};
-    static const char *const leads[] = {
-        "the two sides' inputs differ: ", "", "it is right only for its own inputs: with others, ",
-        "it was right at first, but when it was timed, ",
-        "it lacks a barrier, or reads shared memory that it never wrote: with its warps in another "
-        "order and that memory not cleared, "};
+    static const char *const leads[] = {"the two sides' inputs differ: ", "",
+                                        "it is right only for its own inputs: with others, ",
+                                        "it was right at first, but when it was timed, ",
+                                        ("it lacks a barrier, or reads shared memory that it never "
+                                         "wrote: with its warps in another "
+                                         "order and that memory not cleared, ")};
     // Bytes that still hold their poison are wrong, whatever their type.
     bool is_unknown =
         occasion->trial != TRIAL_INPUT && difference->unknown == difference->count &&

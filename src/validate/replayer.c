@@ -198,7 +198,8 @@ void replays_close(struct replays *replays) {
 // Loading ----------------------------------------------------------------------------------------
 
 static bool load_code(struct replayer *replayer, const struct blob *code, struct error *error) {
-    if (replayer->code.file == code->file && replayer->code.size == code->size &&
+    if (replayer->code.chunks && replayer->code.file == code->file &&
+        replayer->code.size == code->size &&
         memcmp(replayer->code.chunks, code->chunks,
                blob_chunk_count(code->size) * sizeof *code->chunks) == 0)
         return true;

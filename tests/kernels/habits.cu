@@ -121,6 +121,33 @@ static void marked() {
     launch(5);
 }
 
+// As a data loader's: they are forked while another thread launches, and leave through exit().
+static void workers(int count) {
+    std::thread launcher([=] {
+        for (int at = 0; at < 100 * count; at++) launch(1);
+    });
+    for (int at = 0; at < count; at++) {
+        int status = 0;
+        pid_t worker = fork();
+        if (!worker) exit(0);
+        if (waitpid(worker, &status, 0) != worker || status) _exit(6);
+    }
+    launcher.join();
+}
+
+static int finish_after_interrupt() {
+    static volatile sig_atomic_t is_interrupted;
+    signal(SIGINT, [](int) { is_interrupted = 1; });
+    launch(1);
+    puts("waiting");
+    fflush(stdout);
+    while (!is_interrupted) usleep(1000);
+    launch(2);
+    cudaDeviceSynchronize();
+    puts("saved");
+    return 3;
+}
+
 static void copy_back() {
     float value;
     cudaMemcpy(&value, out, sizeof value, cudaMemcpyDeviceToHost);
@@ -145,6 +172,8 @@ int main(int argc, char **argv) {
     if (is("threads")) threads(count);
     if (is("meeting")) meeting();
     if (is("marked")) marked();
+    if (is("workers")) workers(count);
+    if (is("handler")) return finish_after_interrupt();
     if (is("strides"))
         for (int stride = 1; stride <= count; stride++) {
             launch(stride);

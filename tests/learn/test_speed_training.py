@@ -1,5 +1,6 @@
 """The environments of `loops` and `regalloc`, their training, and `train evaluate`."""
 
+import hashlib
 import json
 import math
 import re
@@ -47,6 +48,39 @@ def test_the_environments_keep_gymnasiums_rules_and_pay_the_estimated_gain(kernh
     (decision,) = kernhone.json("opt", "k.c", "--policy=loops")["decisions"]
     gain = 100 * math.log(decision["plain_cost"] / decision["chosen_cost"])
     assert total == pytest.approx(gain - 25, abs=1e-3)
+
+
+def test_a_worker_stays_flat_and_leaves_nothing(kernhone):
+    script = f"""
+import gc, os, tracemalloc
+from kernhone.train.regalloc import RegallocEnvironment
+def held():
+    gc.collect()
+    children = open(f"/proc/self/task/{{os.getpid()}}/children").read().split()
+    return tracemalloc.get_traced_memory()[0], len(os.listdir("/proc/self/fd")), len(children)
+with RegallocEnvironment([{str(PRESSURE)!r}]) as environment:
+    tracemalloc.start()
+    for episode in range(41):
+        seen, _ = environment.reset()
+        for _ in range(6):
+            seen = environment.step(seen["allowed"].argmax())[0]
+        if episode in (10, 40):
+            print(*held())
+print(held()[2], len(os.listdir(os.environ["TMPDIR"])))
+"""
+    paths = {"PYTHONPATH": str(ROOT / "python"), "KERNHONE_PROGRAM": str(PROGRAM)}
+    environment = kernhone.environment | paths | {"TMPDIR": str(kernhone.folder)}
+    lines = output(TRAINING_PYTHON, "-c", script, env=environment).splitlines()
+    early, late, left = (list(map(int, line.split())) for line in lines)
+    # One observation alone is 11 kB.
+    assert (late[0] - early[0] < 50_000, late[1:], left) == (True, early[1:], [0, 0])
+
+
+@pytest.mark.parametrize("policy", CORPUS)
+def test_the_shipped_model_is_the_one_on_its_card(policy):
+    folder = ROOT / "src/learn" / policy / "shipped"
+    digest = hashlib.sha256((folder / f"{policy}.onnx").read_bytes()).hexdigest()
+    assert f"its SHA-256 begins `{digest[:16]}`" in (folder / "card.md").read_text()
 
 
 @pytest.mark.parametrize("policy", CORPUS)

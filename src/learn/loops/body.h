@@ -19,9 +19,11 @@ enum {
 typedef unsigned __int128 bits;
 
 #define BIT(number) ((bits)1 << (number))
+// NOLINTBEGIN(bugprone-macro-parentheses): `number` is a name being declared
 #define EACH_BIT(number, set)                                                                      \
     for (bits rest_##number = (set); rest_##number; rest_##number &= rest_##number - 1)            \
         for (int number = first_bit(rest_##number); number != ABSENT; number = ABSENT)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline bool has_bit(bits set, int number) {
     return set >> number & 1;

@@ -43,7 +43,7 @@ static bool can_splice(const struct view *view, int carry) {
 
     bits in_time = part->computed;
     EACH_BIT (user, sunk & ~BIT(carry)) in_time &= view->before[user];
-    for (int step = part->step_count; step--;)
+    for (int step = part->step_count - 1; step >= 0; step--)
         if (has_bit(hoisted, part->steps[step]))
             hoisted |= view->operations[part->steps[step]].inputs & ~in_time;
     return !(hoisted & view->accesses);

@@ -11,7 +11,7 @@ static double trial_time(size_t instructions) {
 }
 
 struct allowance allowance_for(size_t module_instructions) {
-    return (struct allowance){500 + 2.2 * (double)module_instructions, (double)module_instructions};
+    return (struct allowance){400 + 1.9 * (double)module_instructions, (double)module_instructions};
 }
 
 // A function may take twice its share, since many of those to come will not spill.

@@ -51,10 +51,12 @@ static uint32_t places_of(const struct lease *lease, uint32_t physical) {
     return places;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `tenancy` is a name being declared
 #define EACH_TENANCY(tenancy, lease, physical)                                                     \
     for (uint32_t places = places_of(lease, physical); places; places &= places - 1)               \
         for (struct tenancy *tenancy = &(lease)->tenancies[__builtin_ctz(places)]; tenancy;        \
              tenancy = NULL)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static uint32_t illegal_places(const struct lease *lease) {
     uint32_t places = 0;
