@@ -49,6 +49,8 @@ def device_sources() -> dict[Path, list[str]]:
     cuda += [f"-I{ROOT / 'tests/emulator/runtime/api'}"]  # the language's tests borrow its main
     jobs = {path: cuda for folder in folders for path in (ROOT / folder).rglob("*.cu")}
     jobs[ROOT / "src/collect/nvidia/callbacks.cu"] = [*cuda, "-D__ldca=*"]  # only nvcc has it
+    prelude = ["-include", str(ROOT / "src/toolchain/include/cuda_prelude.h")]
+    jobs[ROOT / "tests/emulator/language/programs/language.cu"] = [*cuda, *prelude]
     return jobs
 
 

@@ -62,7 +62,9 @@ void part_as_written(const struct body *body, struct part *part) {
 }
 
 void plan_describe(const struct plan *plan, struct text *text) {
-    for (int number = 0; number < plan->part_count; number++)
-        for (int start = start_of(plan, number), at = start; at < plan->ends[number]; at++)
-            text_format(text, "%sS%d", at > start ? "," : at ? "|" : "", plan->nodes[at] + 1);
+    for (int at = 0, number = 0; at < plan->node_count; at++) {
+        bool starts_part = at == plan->ends[number];
+        number += starts_part;
+        text_format(text, "%sS%d", starts_part ? "|" : at ? "," : "", plan->nodes[at] + 1);
+    }
 }

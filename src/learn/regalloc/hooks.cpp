@@ -93,9 +93,12 @@ const char *hindrance(const MachineFunction &function) {
     return nullptr;
 }
 
-template <typename Self> struct HookPass : MachineFunctionPass {
-    static inline char ID;
+template <typename Self> class HookPass : public MachineFunctionPass {
+    friend Self;
     HookPass() : MachineFunctionPass(ID) {}
+
+  public:
+    static inline char ID;
 
     void getAnalysisUsage(AnalysisUsage &usage) const override {
         Self::require(usage);

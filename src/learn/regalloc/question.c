@@ -46,7 +46,7 @@ void question_describe_piece(float row[CHOICE_FEATURES], const struct standing *
     };
     _Static_assert(REGION_SHAPES + COUNT_OF(facts) == CHOICE_FEATURES, "a row is full");
     for (unsigned shape = 0; shape < REGION_SHAPES; shape++)
-        row[shape] = shape == piece->region.shape;
+        row[shape] = (float)(shape == piece->region.shape);
     memcpy(row + REGION_SHAPES, facts, sizeof facts);
 }
 

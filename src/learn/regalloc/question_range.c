@@ -14,7 +14,7 @@ static struct record record_of(const struct standing *standing, uint32_t range) 
     for (size_t at = 0; at < standing->attempts.count; at++) {
         if (standing->attempts.items[at].move.range != range) continue;
         record.attempts++;
-        record.recent_attempts += at >= standing->settled;
+        record.recent_attempts += (float)(at >= standing->settled);
         record.last_gain = standing->attempts.items[at].gain;
     }
     ARRAY_EACH (move, &standing->moves.list) record.is_moved |= move->range == range;
@@ -57,7 +57,7 @@ static struct usage usage_of(const struct routine *routine, const struct live_ra
     struct usage usage = {0};
     ARRAY_EACH (use, &range->uses) {
         float frequency = block_of(routine, use->position)->frequency;
-        usage.writes += use->writes;
+        usage.writes += (float)use->writes;
         usage.write_cost += use->writes ? frequency : 0;
         usage.hottest = fmaxf(usage.hottest, frequency);
         usage.copies += use->partner_range != NOWHERE || use->partner_register ? frequency : 0;
@@ -87,11 +87,12 @@ static void describe_node(float row[NODE_FEATURES], const struct standing *stand
         float length = (float)(holding->span.end - holding->span.start);
         held += length;
         saved += routine->registers.items[holding->physical].is_callee_saved ? length : 0;
-        changes += holding > account->holdings.items && holding->physical != holding[-1].physical;
+        changes +=
+            (float)(holding > account->holdings.items && holding->physical != holding[-1].physical);
     }
     // As LLVM has it: the uses' frequency for each instruction, with 25 added to their count.
     float spill_weight =
-        account->use_cost / (slots / 2 + 25) / (facts->is_rematerialisable ? 2 : 1);
+        account->use_cost / (slots / 2 + 25) / (facts->is_rematerialisable ? 2.0f : 1.0f);
     const float features[] = {
         1,
         accounts_scale(accounts, account->costs[EXPENSE_SPILL]),

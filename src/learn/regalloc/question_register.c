@@ -140,7 +140,7 @@ static void describe_register(float row[CHOICE_FEATURES], const struct lease *le
         accounts_scale(accounts, paid - tenancy->dearest),
         tenancy->rematerialisable / fmaxf(tenancy->occupied_slots, 1),
         physical->is_callee_saved,
-        !(physical->cells & accounts->used),
+        (float)!(physical->cells & accounts->used),
         (float)place / (float)lease->kind->order.count,
     };
     _Static_assert(COUNT_OF(features) <= CHOICE_FEATURES, "it fits in a row");
