@@ -132,7 +132,7 @@ const struct command command_cc = {
     .summary = "Compile as clang does, but smaller or faster; or as nvcc or hipcc, to emulate",
     .usage = "[-fkernhone=emulator,probes] [compiler options] FILE ...\n"
              "[-fkernhone=phases] [-fkernhone-budget=N] [-fkernhone-goal=GOAL] [flags] FILE ...\n"
-             "[-fkernhone=phases,loops,regalloc] [-fkernhone-model=POLICY=RUNNER] [flags] FILE ...",
+             "[-fkernhone=loops,regalloc] [-fkernhone-model=POLICY=RUNNER] [flags] FILE ...",
     .operands = OPERANDS_RAW,
     .run = run,
 };

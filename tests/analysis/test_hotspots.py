@@ -70,7 +70,7 @@ def make_run(kernhone, tmp_path):
                     insert("cpu_stacks", node, caller, place_id(stack[end - 1]), samples)
             total = sum(stacks.values())
             if total:
-                insert("cpu_threads", 1, 10, 10, "app", total)
+                insert("cpu_threads", 1, 10, 10, "app", total, None, None)
             for at, name in enumerate(COUNTERS):
                 for place, (samples, *counts) in (events or {}).items():
                     insert("cpu_events", place_id(place), name, samples, counts[at])

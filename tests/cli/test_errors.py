@@ -36,7 +36,7 @@ from harness import PREFIX, check_schema
         ("report absent.run", 125, "cannot open absent.run"),
         ("report notes.txt", 125, "is not a run file"),
         ("report 20200101-000000-0000", 125, "there is no run"),
-        ("report a b", 2, "one run"),
+        ("report --compare a b c", 2, "two runs"),
     ],
 )
 def test_a_mistake_is_named(kernhone, line, status, message):

@@ -1,7 +1,5 @@
 #include "learn/loops/lanes.h"
 
-#include "base/array.h"
-
 struct view {
     const struct graph *graph;
     const struct operation *operations;
@@ -45,7 +43,8 @@ static bool can_splice(const struct view *view, int carry) {
 
     bits in_time = part->computed;
     EACH_BIT (user, sunk & ~BIT(carry)) in_time &= view->before[user];
-    for (int step = LEAST(part->step_count, MOST_OPERATIONS) - 1; step >= 0; step--)
+    for (int step = part->step_count - 1; step >= 0; step--)
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): an operation is at most one step
         if (has_bit(hoisted, part->steps[step]))
             hoisted |= view->operations[part->steps[step]].inputs & ~in_time;
     return !(hoisted & view->accesses);

@@ -167,10 +167,14 @@ class Chooser : public HookPass<Chooser> {
         return open_case->scaffold;
     }
 
+    // It reads the option itself, since a plugin has its own, empty, registry of allocators.
     bool runs_greedy() {
-        RegisterRegAlloc::FunctionPassCtor greedy = createGreedyRegisterAllocator;
+        using Maker = RegisterRegAlloc::FunctionPassCtor;
+        const auto *option =
+            static_cast<cl::opt<Maker, false, RegisterPassParser<RegisterRegAlloc>> *>(
+                cl::getRegisteredOptions().lookup("regalloc"));
         return getAnalysisIfAvailable<TargetPassConfig>()->usingDefaultRegAlloc() ||
-               RegisterRegAlloc::getDefault() == greedy;
+               (option && option->getValue() == Maker{createGreedyRegisterAllocator});
     }
 
     AllocatorState state_of(MachineFunction &function) {

@@ -127,6 +127,10 @@ def test_without_greedy_or_on_another_target_nothing_changes(tmp_path, flags):
     assert decide(tmp_path, *REGALLOC, *flags.split()) == []
 
 
+def test_greedy_may_be_named(tmp_path):
+    assert decide(tmp_path, *REGALLOC, "-mllvm", "-regalloc=greedy") == decide(tmp_path, *REGALLOC)
+
+
 def test_a_huge_function_is_left_to_greedy(tmp_path):
     source = "volatile int x;\nvoid f(void) {" + "x = 1;" * 20_001 + "}"
     (tmp_path / "huge.c").write_text(source)
