@@ -71,7 +71,7 @@ def test_fuzz(tmp_path):
         HERE / "fuzz_vocabulary.c",
     ]
     flags = ("-g1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all")
-    definitions = ("-D_GNU_SOURCE", f'-DSHIPPED_VOCABULARY_PATH="{SHIPPED}"')
+    definitions = ("-D_GNU_SOURCE", f'-DSHIPPED_FOLDER="{SHIPPED.parent}"')
     includes = (f"-I{ROOT / 'src'}", f"-I{ROOT / 'include'}")
     subprocess.run(
         ["clang-22", *flags, *definitions, *includes, *sources, "-o", tmp_path / "fuzzer"],
