@@ -28,8 +28,9 @@ FOLDER = "SingleSource/Benchmarks/Polybench"
 def build(source: Path, rival: str, folder: Path, options: argparse.Namespace) -> Path:
     flags = ["-O3", "-w", f"-march={options.march}", f"-I{options.suite / FOLDER}/utilities"]
     flags += [f"-D{options.dataset}_DATASET", "-DPOLYBENCH_TIME", "-DPOLYBENCH_DUMP_ARRAYS"]
-    # The first of these leaves out a second run, without fused multiply-adds, to compare with.
-    flags += ["-DFMA_DISABLED=1", "-Dgettimeofday=cpu_clock", "-Wno-incompatible-pointer-types"]
+    flags += ["-Dgettimeofday=cpu_clock", "-Wno-incompatible-pointer-types"]
+    # This leaves out a second run, without fused multiply-adds. doitgen does not compile with it.
+    flags += ["-DFMA_DISABLED=1"] * (source.stem != "doitgen")
     with flags_of(rival, folder / "decisions", options.model) as own:
         command = ["clang-22", *flags, *own, source, folder / "support.o", "-lm"]
         subprocess.run([*command, "-o", folder / rival], check=True)

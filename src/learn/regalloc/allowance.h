@@ -9,6 +9,7 @@
 struct allowance {
     double time;         // that is left; the plain compiler takes 1 for each instruction
     double instructions; // of the functions that are still to come, and of this one
+    double module;       // all its instructions
 };
 
 struct allowance allowance_for(size_t module_instructions);
