@@ -18,7 +18,7 @@ KERNEL = "__global__ void kernel_{0}(float *out) {{ out[threadIdx.x * {1}] = {0}
 MAIN = """
 #include <cstdio>
 #include <cstdlib>
-#include <sys/resource.h>
+#include <unistd.h>
 void (*const kernels[])(float *) = {%s};
 int main(int, char **words) {
     float *out;
@@ -26,9 +26,9 @@ int main(int, char **words) {
     for (long at = 0, count = atol(words[1]), kinds = atol(words[2]); at < count; at++)
         kernels[at %% kinds]<<<1, 32>>>(out);
     int status = cudaDeviceSynchronize();
-    rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%%ld\\n", usage.ru_maxrss);
+    long pages = 0;
+    if (fscanf(fopen("/proc/self/statm", "r"), "%%*d %%ld", &pages) != 1) return 1;
+    printf("%%ld\\n", pages * (sysconf(_SC_PAGESIZE) / 1024));
     return status;
 }
 """
@@ -44,11 +44,11 @@ def timed(*command):
 
 def measure(kernhone, command, launches, kernels, alone_kib):
     program = ("--", "./program", launches, kernels)
-    peak, seconds = timed(kernhone, command, "--output=out.json", *program)
+    resident, seconds = timed(kernhone, command, "--output=out.json", *program)
     found = json.loads(Path("out.json").read_text())["kernels"]
     if (sum(each["launches"] for each in found), len(found)) != (launches, kernels):
         raise SystemExit(f"{command} lost launches or kernels")
-    return (int(peak) - alone_kib) / 1024, seconds, timed(kernhone, "report")[1]
+    return (int(resident) - alone_kib) / 1024, seconds, timed(kernhone, "report")[1]
 
 
 def main():
@@ -72,7 +72,7 @@ def main():
                 for size, kib in zip(sizes, alone, strict=True)
             )
             print(
-                f"{command:8} adds {large[0]:.0f} MiB; the run takes {large[1]:.1f} s "
+                f"{command:8} adds {large[0]:.1f} MiB; the run takes {large[1]:.1f} s "
                 f"({large[1] / small[1]:.1f}x a tenth's), its report {large[2]:.2f} s "
                 f"({large[2] / small[2]:.1f}x)",
                 flush=True,
