@@ -73,8 +73,41 @@ struct loop {
     bool is_as_written;
 };
 
+// Whether a register can take what one iteration stores to the next one's load.
+static bool is_forwardable(const struct graph *graph, int store, int load) {
+    const struct dependences *dependences = &graph->dependences;
+    const struct operation *operations = graph->body->operations;
+    return operations[store].kind == OPERATION_STORE && operations[load].kind == OPERATION_LOAD &&
+           has_bit(dependences->conflicts[store], load) &&
+           dependences->distance[store][load] == 1 && operations[store].guard == ABSENT &&
+           operations[load].guard == ABSENT &&
+           count_bits(dependences->conflicts[store] & graph->cycles[store]) == 1;
+}
+
+// LLVM checks each load that it would forward to against the other streams that are stored to, and
+// gives up if that takes more run-time checks than there are such loads.
+static bool forwards_as_written(const struct graph *graph) {
+    const struct body *body = graph->body;
+    bits stored = 0, forwarded = 0;
+    int loads = 0, checks = 0;
+    for (int at = 0; at < body->operation_count; at++) {
+        int stream = body->operations[at].stream;
+        if (stream == ABSENT || body->operations[at].kind != OPERATION_STORE) continue;
+        stored |= BIT(stream);
+        EACH_BIT (load, graph->dependences.conflicts[at])
+            if (is_forwardable(graph, at, load)) {
+                forwarded |= BIT(stream);
+                loads++;
+            }
+    }
+    EACH_BIT (stream, forwarded) {
+        checks += count_bits(graph->dependences.checked[stream] & stored);
+        stored &= ~BIT(stream);
+    }
+    return checks <= loads;
+}
+
 // Runs the cycle's data flow on a machine with no other limits, and takes its pace.
-// With `forwards`, LLVM keeps in a register what one iteration stores and the next one loads.
 static float latency_of(const struct graph *graph, bits cycle, bool forwards) {
     enum { ROUNDS = 48, MEASURED = 24 };
     float done[ROUNDS][MOST_OPERATIONS], latest[ROUNDS] = {0};
@@ -90,9 +123,7 @@ static float latency_of(const struct graph *graph, bits cycle, bool forwards) {
                 if (!has_bit(graph->dependences.conflicts[store], at) || distance < 0 ||
                     distance > round)
                     continue;
-                bool is_forwarded = forwards && distance == 1 && operation->guard == ABSENT &&
-                                    graph->body->operations[store].guard == ABSENT &&
-                                    count_bits(graph->dependences.conflicts[store] & cycle) == 1;
+                bool is_forwarded = forwards && is_forwardable(graph, store, at);
                 start = fmaxf(start,
                               done[round - distance][store] + (is_forwarded ? 0 : PRICES.reload));
             }
@@ -228,12 +259,12 @@ void estimator_prepare(struct estimator *estimator, const struct graph *graph) {
     *estimator = (struct estimator){.graph = graph};
     struct part whole;
     part_as_written(body, &whole);
+    bool forwards = forwards_as_written(graph);
     EACH_BIT (at, whole.computed) {
         bits cycle = graph->cycles[at];
         if (cycle == BIT(at) || first_bit(cycle) != at) continue;
-        // To forward a store, LLVM makes at most one run-time check of its own.
         float in_part = latency_of(graph, cycle, true);
-        float as_written = latency_of(graph, cycle, graph->dependences.check_count <= 1);
+        float as_written = latency_of(graph, cycle, forwards);
         EACH_BIT (member, cycle) {
             estimator->latencies[false][member] = in_part;
             estimator->latencies[true][member] = as_written;

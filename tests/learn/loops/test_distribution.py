@@ -47,6 +47,27 @@ def test_what_was_distributed_is_vectorised(tmp_path):
     assert vectorised(tmp_path, "clang-22", f"-fpass-plugin={PLUGIN}") == wanted
 
 
+@pytest.mark.parametrize(("chains", "others"), [(1, 1), (1, 2), (2, 0), (2, 1), (3, 0), (4, 0)])
+def test_the_estimate_knows_when_llvm_forwards_stores(tmp_path, chains, others):
+    """Recurrences through pointers, beside other stores. LLVM's own IR says which it forwards."""
+    lines = [f"c{n}[i] = r[i] / (c{n}[i - 1] + s[i]);" for n in range(chains)]
+    lines += [f"o{n}[i] = r[i] + {n + 1};" for n in range(others)]
+
+    def plain_cost(qualifier):
+        names = ", ".join(f"float *{qualifier} {line.split('[')[0]}" for line in lines)
+        loop = f"for (long i = 1; i < n; i++) {{ {' '.join(lines)} }}"
+        (tmp_path / "f.c").write_text(f"void f({names}, float *r, float *s, long n) {{ {loop} }}")
+        [decision] = decide(tmp_path, *X86, "-fkernhone=loops", "-c", "f.c")
+        return decision["plain_cost"]
+
+    in_registers, through_pointers = plain_cost("restrict"), plain_cost("")
+    to_text = ("-S", "-emit-llvm", "-fno-discard-value-names", "-o", "-")
+    forwards = "store_forwarded" in output(
+        "clang-22", "-O3", *X86, *to_text, "f.c", folder=tmp_path
+    )
+    assert (through_pointers < in_registers + 4) == forwards
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_overlapping_pointers_give_the_same_results(tmp_path, target):
     output("clang-22", *TARGETS[target], "-O3", "-c", KERNELS, "-o", "plain.o", folder=tmp_path)
