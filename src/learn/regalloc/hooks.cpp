@@ -65,8 +65,11 @@ struct TrialDiagnostics : DiagnosticHandler {
     }
 };
 
-void become_trial(LLVMContext &context) {
+void become_trial(MachineFunction &function) {
     open_case->is_trial = true;
+    // This skips the verifier, which would otherwise veto a bad move instead of reporting it.
+    function.getProperties().setFailsVerification();
+    LLVMContext &context = function.getFunction().getContext();
     compiler_leave_host();
     context.setLLVMRemarkStreamer(nullptr);
     context.setDiagnosticHandler(std::make_unique<TrialDiagnostics>());
@@ -153,7 +156,7 @@ class Chooser : public HookPass<Chooser> {
         open_case = std::make_unique<Case>(state_of(function), classes);
         error fault;
         tries_status status = search(*open_case, fault);
-        if (status == TRIES_IN_TRIAL) become_trial(source.getContext());
+        if (status == TRIES_IN_TRIAL) become_trial(function);
         if ((has_failed = status == TRIES_FAILED))
             report_error(*function.getFunction().getParent(), regalloc_policy, fault.message);
         const tries &search = open_case->search;
