@@ -73,6 +73,13 @@ struct loop {
     bool is_as_written;
 };
 
+static bits streams_of(const struct body *body, bits operations) {
+    bits streams = 0;
+    EACH_BIT (at, operations)
+        if (body->operations[at].stream != ABSENT) streams |= BIT(body->operations[at].stream);
+    return streams;
+}
+
 // Whether a register can take what one iteration stores to the next one's load.
 static bool is_forwardable(const struct graph *graph, int store, int load) {
     const struct dependences *dependences = &graph->dependences;
@@ -84,31 +91,33 @@ static bool is_forwardable(const struct graph *graph, int store, int load) {
            count_bits(dependences->conflicts[store] & graph->cycles[store]) == 1;
 }
 
-// LLVM checks each load that it would forward to against the other streams that are stored to, and
-// gives up if that takes more run-time checks than there are such loads.
-static bool forwards_as_written(const struct graph *graph) {
+// The stores that LLVM forwards in the loop as written: those that move one element at a time. It
+// checks their streams against the others that are stored to, and gives up if that takes more
+// run-time checks than it saves loads.
+static bits forwarded_as_written(const struct graph *graph) {
     const struct body *body = graph->body;
-    bits stored = 0, forwarded = 0;
+    bits stored = 0, stores = 0;
     int loads = 0, checks = 0;
     for (int at = 0; at < body->operation_count; at++) {
-        int stream = body->operations[at].stream;
-        if (stream == ABSENT || body->operations[at].kind != OPERATION_STORE) continue;
-        stored |= BIT(stream);
+        const struct operation *store = &body->operations[at];
+        if (store->stream == ABSENT || store->kind != OPERATION_STORE) continue;
+        stored |= BIT(store->stream);
+        if (llabs(body->streams[store->stream].stride) != store->bytes) continue;
         EACH_BIT (load, graph->dependences.conflicts[at])
             if (is_forwardable(graph, at, load)) {
-                forwarded |= BIT(stream);
+                stores |= BIT(at);
                 loads++;
             }
     }
-    EACH_BIT (stream, forwarded) {
+    EACH_BIT (stream, streams_of(body, stores)) {
         checks += count_bits(graph->dependences.checked[stream] & stored);
         stored &= ~BIT(stream);
     }
-    return checks <= loads;
+    return checks <= loads ? stores : 0;
 }
 
 // Runs the cycle's data flow on a machine with no other limits, and takes its pace.
-static float latency_of(const struct graph *graph, bits cycle, bool forwards) {
+static float latency_of(const struct graph *graph, bits cycle, bits forwarded) {
     enum { ROUNDS = 48, MEASURED = 24 };
     float done[ROUNDS][MOST_OPERATIONS], latest[ROUNDS] = {0};
     for (int round = 0; round < ROUNDS; round++)
@@ -123,7 +132,7 @@ static float latency_of(const struct graph *graph, bits cycle, bool forwards) {
                 if (!has_bit(graph->dependences.conflicts[store], at) || distance < 0 ||
                     distance > round)
                     continue;
-                bool is_forwarded = forwards && is_forwardable(graph, store, at);
+                bool is_forwarded = has_bit(forwarded, store) && is_forwardable(graph, store, at);
                 start = fmaxf(start,
                               done[round - distance][store] + (is_forwarded ? 0 : PRICES.reload));
             }
@@ -131,13 +140,6 @@ static float latency_of(const struct graph *graph, bits cycle, bool forwards) {
             latest[round] = fmaxf(latest[round], done[round][at]);
         }
     return (latest[ROUNDS - 1] - latest[ROUNDS - 1 - MEASURED]) / MEASURED;
-}
-
-static bits streams_of(const struct body *body, bits operations) {
-    bits streams = 0;
-    EACH_BIT (at, operations)
-        if (body->operations[at].stream != ABSENT) streams |= BIT(body->operations[at].stream);
-    return streams;
 }
 
 static void add_traffic(struct demand *demand, const struct loop *loop) {
@@ -259,12 +261,13 @@ void estimator_prepare(struct estimator *estimator, const struct graph *graph) {
     *estimator = (struct estimator){.graph = graph};
     struct part whole;
     part_as_written(body, &whole);
-    bool forwards = forwards_as_written(graph);
+    // With nothing to check, earlier passes have forwarded whatever can be.
+    bits forwarded = graph->dependences.check_count ? forwarded_as_written(graph) : whole.computed;
     EACH_BIT (at, whole.computed) {
         bits cycle = graph->cycles[at];
         if (cycle == BIT(at) || first_bit(cycle) != at) continue;
-        float in_part = latency_of(graph, cycle, true);
-        float as_written = latency_of(graph, cycle, forwards);
+        float in_part = latency_of(graph, cycle, cycle);
+        float as_written = latency_of(graph, cycle, forwarded);
         EACH_BIT (member, cycle) {
             estimator->latencies[false][member] = in_part;
             estimator->latencies[true][member] = as_written;

@@ -47,10 +47,11 @@ def test_what_was_distributed_is_vectorised(tmp_path):
     assert vectorised(tmp_path, "clang-22", f"-fpass-plugin={PLUGIN}") == wanted
 
 
+@pytest.mark.parametrize("step", [0, 1, 2])
 @pytest.mark.parametrize(("chains", "others"), [(1, 1), (1, 2), (2, 0), (2, 1), (3, 0), (4, 0)])
-def test_the_estimate_knows_when_llvm_forwards_stores(tmp_path, chains, others):
+def test_the_estimate_knows_when_llvm_forwards_stores(tmp_path, chains, others, step):
     """Recurrences through pointers, beside other stores. LLVM's own IR says which it forwards."""
-    lines = [f"c{n}[i] = r[i] / (c{n}[i - 1] + s[i]);" for n in range(chains)]
+    lines = [f"c{n}[{step} * i] = r[i] / (c{n}[{step} * (i - 1)] + s[i]);" for n in range(chains)]
     lines += [f"o{n}[i] = r[i] + {n + 1};" for n in range(others)]
 
     def plain_cost(qualifier):
