@@ -36,6 +36,7 @@ struct sheet {
 };
 
 struct outcome {
+    struct sheet *sheet;
     struct summary *summaries;
     struct counter *counters, *last_counter;
     unsigned methods; // a bit for each of `method_names`
@@ -55,6 +56,7 @@ struct analysis {
     struct map sheets;   // by family
     struct map counters; // by entry and name
     struct input_reader reader;
+    struct follower readings;
     struct outcome *outcomes; // of each entry
 };
 
@@ -134,17 +136,21 @@ static bool add_counter(struct analysis *analysis, size_t entry, const char *nam
 // comes after the importer's sum of the same counter's channels, and replaces it.
 static unsigned read_counters(struct analysis *analysis, struct formulas *formulas,
                               const struct run_launch *launch) {
-    struct rows *rows = run_query(
-        analysis->run,
-        "SELECT name, value, method FROM counters WHERE process = ? AND launch = ? ORDER BY name",
-        "ii", launch->process, launch->number);
+    enum { NAME = FOLLOWER_FIRST_COLUMN, VALUE, METHOD };
+    if (!analysis->readings.rows)
+        analysis->readings.rows =
+            run_query(analysis->run,
+                      "SELECT process, launch, name, value, method FROM counters"
+                      " ORDER BY process, launch, name",
+                      "");
+    struct rows *rows = analysis->readings.rows;
     unsigned methods = 0;
-    while (rows_next(rows)) {
-        const char *name = row_text(rows, 0), *method = row_text(rows, 2);
+    while (follower_next(&analysis->readings, launch)) {
+        const char *name = row_text(rows, NAME), *method = row_text(rows, METHOD);
         if (!name || !method) continue;
         struct input *input = is_counter_name(name) ? formulas_input(formulas, name) : NULL;
-        if (input) input->number = row_real(rows, 1);
-        if (!add_counter(analysis, launch->entry->index, name, row_real(rows, 1)))
+        if (input) input->number = row_real(rows, VALUE);
+        if (!add_counter(analysis, launch->entry->index, name, row_real(rows, VALUE)))
             run_mark_out_of_memory(analysis->run);
         for (size_t at = 0; at < COUNT_OF(method_names); at++)
             if (strcmp(method, method_names[at]) == 0) methods |= 1u << at;
@@ -153,10 +159,12 @@ static unsigned read_counters(struct analysis *analysis, struct formulas *formul
 }
 
 static bool add_launch(struct analysis *analysis, const struct run_launch *launch) {
-    struct sheet *sheet = sheet_of(analysis, kernel_family(launch->entry->kernel));
     struct outcome *outcome = &analysis->outcomes[launch->entry->index];
-    if (!outcome->summaries)
+    if (!outcome->summaries) {
+        outcome->sheet = sheet_of(analysis, kernel_family(launch->entry->kernel));
         outcome->summaries = ARENA_NEW(&analysis->arena, struct summary, value_count(analysis));
+    }
+    struct sheet *sheet = outcome->sheet;
     if (!sheet || !outcome->summaries) return false;
 
     inputs_read(&analysis->reader, &sheet->formulas, launch);

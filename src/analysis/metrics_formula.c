@@ -28,6 +28,7 @@ struct step {
     const struct step *left, *right;
     struct input *input;
     struct value value;
+    bool was_evaluated, has_changed; // the latter, in the last evaluation
 };
 
 struct parser {
@@ -203,9 +204,19 @@ static struct value apply(enum operation operation, struct value left, struct va
     }
 }
 
+static bool is_stale(const struct step *step) {
+    if (!step->was_evaluated) return true;
+    if (!step->input) return step->left && (step->left->has_changed || step->right->has_changed);
+    double now = step->input->number, before = step->value.number;
+    return isnan(now) ? !isnan(before) : now != before;
+}
+
+// Few inputs differ from one launch to the next, so only what depends on those is computed again.
 void formulas_evaluate(struct formulas *formulas) {
     ARRAY_EACH (place, &formulas->steps) {
         struct step *step = *place;
+        if (!(step->has_changed = is_stale(step))) continue;
+        step->was_evaluated = true;
         const struct input *input = step->input;
         if (input)
             step->value = (struct value){

@@ -10,9 +10,17 @@
 // In the order of the columns of the queries below.
 enum {
     TIMING_INPUTS = 3,
-    LAUNCH_INPUTS = TIMING_INPUTS + 2,
+    GRID_BLOCKS = TIMING_INPUTS,
+    BLOCK_THREADS,
+    LAUNCH_INPUTS,
     COUNT_INPUTS = 11,
-    FIRST_CHIP_INPUT = LAUNCH_INPUTS + COUNT_INPUTS
+    FIRST_CHIP_INPUT = LAUNCH_INPUTS + COUNT_INPUTS,
+    WAVE_SIZE = FIRST_CHIP_INPUT,
+    TRANSACTION_BYTES,
+    MOST_WAVES,
+    MOST_BLOCKS,
+    MOST_SHARED_BYTES,
+    DIES = MOST_SHARED_BYTES + 2,
 };
 
 static const struct known_input {
@@ -22,8 +30,8 @@ static const struct known_input {
      "the launch's timestamps are absent, or too coarse to give a duration"},
     {"registers", "vector registers for each thread", "its registers were not recorded"},
     {"shared_bytes", "shared memory for each block", "its shared memory was not recorded"},
-    {"grid_blocks", "blocks in the grid", NO_SHAPE},
-    {"block_threads", "threads in a block", NO_SHAPE},
+    [GRID_BLOCKS] = {"grid_blocks", "blocks in the grid", NO_SHAPE},
+    [BLOCK_THREADS] = {"block_threads", "threads in a block", NO_SHAPE},
 
     {"global_transactions", "of all global sites", NO_COUNTS},
     {"global_ideal", "the ideal transactions of all global sites", NO_COUNTS},
@@ -38,13 +46,13 @@ static const struct known_input {
     {"counted_flops", "each basic block's operations, times the lanes that ran it",
      "its basic blocks were not counted"},
 
-    {"wave_size", "lanes in a warp (wave)", NO_CHIP},
-    {"transaction_bytes", "the size of a sector or line", NO_CHIP},
-    {"most_waves", "that a multiprocessor can hold", NO_CHIP},
-    {"most_blocks", "that a multiprocessor can hold", NO_CHIP},
-    {"most_shared_bytes", "that a multiprocessor can hold", NO_CHIP},
+    [WAVE_SIZE] = {"wave_size", "lanes in a warp (wave)", NO_CHIP},
+    [TRANSACTION_BYTES] = {"transaction_bytes", "the size of a sector or line", NO_CHIP},
+    [MOST_WAVES] = {"most_waves", "that a multiprocessor can hold", NO_CHIP},
+    [MOST_BLOCKS] = {"most_blocks", "that a multiprocessor can hold", NO_CHIP},
+    [MOST_SHARED_BYTES] = {"most_shared_bytes", "that a multiprocessor can hold", NO_CHIP},
     {"multiprocessors", "on the GPU (compute units)", NO_CHIP},
-    {"dies", "on the GPU (XCDs)", NO_CHIP},
+    [DIES] = {"dies", "on the GPU (XCDs)", NO_CHIP},
     {"clock_megahertz", "the GPU's highest clock", NO_CHIP},
     {"memory_gigabytes_per_second", "the peak of device memory",
      "the peak bandwidth of this GPU is not known"},
@@ -68,11 +76,6 @@ const char *input_meaning(const char *name) {
 
 static double number_in(struct rows *row, int column) {
     return row_is_null(row, column) ? NAN : row_real(row, column);
-}
-
-static void set(struct formulas *formulas, const char *name, double number) {
-    struct input *input = formulas_input(formulas, name);
-    if (input) input->number = number;
 }
 
 // The caller fills it in.
@@ -122,50 +125,71 @@ static const double *device_of(struct input_reader *reader, uint64_t process) {
 }
 
 // What all products of an architecture share. The number of multiprocessors is not among it.
-static void set_from_table(struct formulas *formulas, const struct arch *arch) {
-    double lanes = arch->rules.wave_size;
-    set(formulas, "wave_size", lanes);
-    set(formulas, "transaction_bytes", 1u << arch->rules.line_shift);
-    set(formulas, "most_waves", arch->threads_per_multiprocessor / lanes);
-    set(formulas, "most_blocks", arch->blocks_per_multiprocessor);
-    set(formulas, "most_shared_bytes", arch->shared_bytes_per_multiprocessor);
-    if (!(formulas->family & (FAMILY_CDNA3 | FAMILY_CDNA4))) set(formulas, "dies", 1);
+static void set_from_table(double *numbers, enum family family, const struct arch *arch) {
+    double lanes = numbers[WAVE_SIZE] = arch->rules.wave_size;
+    numbers[TRANSACTION_BYTES] = 1u << arch->rules.line_shift;
+    numbers[MOST_WAVES] = arch->threads_per_multiprocessor / lanes;
+    numbers[MOST_BLOCKS] = arch->blocks_per_multiprocessor;
+    numbers[MOST_SHARED_BYTES] = arch->shared_bytes_per_multiprocessor;
+    if (!(family & (FAMILY_CDNA3 | FAMILY_CDNA4))) numbers[DIES] = 1;
 }
 
 static double volume(const uint32_t sizes[3]) {
     return sizes[0] ? (double)sizes[0] * sizes[1] * sizes[2] : NAN;
 }
 
-static void set_from_launch(struct run *run, struct formulas *formulas,
+static void set_from_launch(struct input_reader *reader, double *numbers,
                             const struct run_launch *launch) {
-    set(formulas, "grid_blocks", volume(launch->grid));
-    set(formulas, "block_threads", volume(launch->block));
-    struct rows *row = run_query(run,
-                                 "SELECT CASE WHEN end > start THEN end - start END, registers,"
-                                 " shared_bytes FROM timings WHERE process = ? AND launch = ?",
-                                 "ii", launch->process, launch->number);
-    if (!rows_next(row)) return;
+    numbers[GRID_BLOCKS] = volume(launch->grid);
+    numbers[BLOCK_THREADS] = volume(launch->block);
+    if (!reader->timings.rows)
+        reader->timings.rows =
+            run_query(reader->run,
+                      "SELECT process, launch, CASE WHEN end > start THEN end - start END,"
+                      " registers, shared_bytes FROM timings ORDER BY process, launch",
+                      "");
+    if (!follower_next(&reader->timings, launch)) return;
     for (int at = 0; at < TIMING_INPUTS; at++)
-        set(formulas, known_inputs[at].name, number_in(row, at));
+        numbers[at] = number_in(reader->timings.rows, FOLLOWER_FIRST_COLUMN + at);
+}
+
+// By the place of each in known_inputs; NULL where no formula uses it.
+static struct input **slots_of(struct input_reader *reader, const struct formulas *formulas) {
+    struct input **slots = map_get(&reader->slots, formulas->family);
+    if (slots) return slots;
+    slots = ARENA_NEW(&reader->arena, struct input *, COUNT_OF(known_inputs));
+    if (!slots || !map_put(&reader->slots, formulas->family, slots)) {
+        run_mark_out_of_memory(reader->run);
+        return NULL;
+    }
+    for (size_t at = 0; at < COUNT_OF(known_inputs); at++)
+        slots[at] = formulas_input(formulas, known_inputs[at].name);
+    return slots;
 }
 
 void inputs_read(struct input_reader *reader, struct formulas *formulas,
                  const struct run_launch *launch) {
     const struct run_kernel *kernel = launch->entry->kernel;
-    ARRAY_EACH (input, &formulas->inputs) (*input)->number = NAN;
-    set_from_launch(reader->run, formulas, launch);
+    double numbers[COUNT_OF(known_inputs)];
+    for (size_t at = 0; at < COUNT_OF(numbers); at++) numbers[at] = NAN;
+    set_from_launch(reader, numbers, launch);
     const double *counts =
         formulas->family == FAMILY_COUNTED ? counts_of(reader, launch->tally) : NULL;
-    for (int at = 0; counts && at < COUNT_INPUTS; at++)
-        set(formulas, known_inputs[LAUNCH_INPUTS + at].name, counts[at]);
-    if (kernel->arch_name && arch_find(kernel->arch_name)) set_from_table(formulas, kernel->arch);
+    if (counts) memcpy(numbers + LAUNCH_INPUTS, counts, COUNT_INPUTS * sizeof *counts);
+    if (kernel->is_arch_known) set_from_table(numbers, formulas->family, kernel->arch);
     const double *facts = device_of(reader, launch->process);
-    for (size_t at = FIRST_CHIP_INPUT; facts && at < COUNT_OF(known_inputs); at++)
-        if (!isnan(facts[at])) set(formulas, known_inputs[at].name, facts[at]);
+    for (size_t at = FIRST_CHIP_INPUT; facts && at < COUNT_OF(numbers); at++)
+        if (!isnan(facts[at])) numbers[at] = facts[at];
+
+    ARRAY_EACH (input, &formulas->inputs) (*input)->number = NAN;
+    struct input **slots = slots_of(reader, formulas);
+    for (size_t at = 0; slots && at < COUNT_OF(numbers); at++)
+        if (slots[at]) slots[at]->number = numbers[at];
 }
 
 void inputs_free(struct input_reader *reader) {
     map_free(&reader->counts);
     map_free(&reader->devices);
+    map_free(&reader->slots);
     arena_release(&reader->arena);
 }

@@ -2,8 +2,8 @@
 #ifndef KERNHONE_ANALYSIS_METRICS_INPUTS_H
 #define KERNHONE_ANALYSIS_METRICS_INPUTS_H
 
+#include "analysis/follower.h"
 #include "analysis/metrics_formula.h"
-#include "analysis/selection.h"
 
 // Zero all but `run`.
 struct input_reader {
@@ -11,9 +11,11 @@ struct input_reader {
     struct arena arena;
     struct map counts;  // by tally
     struct map devices; // by process
+    struct map slots;   // by family: each known input of its formulas
+    struct follower timings;
 };
 
-// Sets every input but the counters, which become unknown.
+// Sets every input but the counters, which become unknown. Launches must come in their order.
 void inputs_read(struct input_reader *reader, struct formulas *formulas,
                  const struct run_launch *launch);
 

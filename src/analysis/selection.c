@@ -31,6 +31,7 @@ static void read_kernels(struct selection *selection) {
         };
         const char *arch = kernel->arch_name ? kernel->arch_name : "";
         kernel->arch = arch_find(arch);
+        kernel->is_arch_known = kernel->arch;
         if (!kernel->arch)
             kernel->arch = arch_default(starts_with(arch, "gfx") ? VENDOR_AMD : VENDOR_NVIDIA);
         kernel->wanted =

@@ -24,7 +24,7 @@ struct run_kernel {
     uint64_t id;
     const char *name, *arch_name, *device, *origin, *counted_on;
     const struct arch *arch; // for a chip that is newer than the table, its vendor's default
-    bool wanted, selected;
+    bool is_arch_known, wanted, selected;
     struct entry *entry; // its latest
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/findings.h"
+#include "analysis/follower.h"
 #include "analysis/overview.h"
 #include "base/text.h"
 
@@ -66,30 +67,42 @@ static void keep_most(json_t **most, struct rows *row, int column) {
 }
 
 static void add_launches(struct analysis *analysis) {
+    enum {
+        BEGUN = FOLLOWER_FIRST_COLUMN,
+        ENDED,
+        ON_DEVICE,
+        IN_STREAM,
+        GRAPH,
+        REGISTERS,
+        SHARED,
+        LOCAL
+    };
+    struct rows *row = run_query(
+        analysis->selection->run,
+        "SELECT process, launch, start, end, device, stream, graph, registers, shared_bytes,"
+        " local_bytes FROM timings ORDER BY process, launch",
+        "");
+    struct follower timings = {.rows = row};
     double busy_until = -INFINITY;
     uint64_t process = 0;
     for (struct run_launch launch = {0}; selection_next_launch(analysis->selection, &launch);) {
-        struct rows *row = run_query(
-            analysis->selection->run,
-            "SELECT start, end, device, stream, graph, registers, shared_bytes, local_bytes"
-            " FROM timings WHERE process = ? AND launch = ?",
-            "ii", launch.process, launch.number);
-        if (!rows_next(row)) continue;
+        if (!follower_next(&timings, &launch)) continue;
         if (launch.process != process) busy_until = -INFINITY;
         process = launch.process;
         struct kernel_times *times = &analysis->kernels[launch.entry->index];
-        double start = since_origin(analysis, row, 0), end = since_origin(analysis, row, 1);
+        double start = since_origin(analysis, row, BEGUN), end = since_origin(analysis, row, ENDED);
         if (!times->start) {
             times->start = isnan(start) ? json_null() : json_real(start);
-            times->device = count_or_null(row, 2);
-            times->stream = count_or_null(row, 3);
-            times->graph = count_or_null(row, 4);
+            times->device = count_or_null(row, ON_DEVICE);
+            times->stream = count_or_null(row, IN_STREAM);
+            times->graph = count_or_null(row, GRAPH);
         }
-        keep_most(&times->registers, row, 5);
-        keep_most(&times->shared_bytes, row, 6);
-        keep_most(&times->local_bytes, row, 7);
+        keep_most(&times->registers, row, REGISTERS);
+        keep_most(&times->shared_bytes, row, SHARED);
+        keep_most(&times->local_bytes, row, LOCAL);
         if (!(end >= start)) continue;
-        add_duration(&times->durations, (double)(row_count(row, 1) - row_count(row, 0)) / 1e3);
+        add_duration(&times->durations,
+                     (double)(row_count(row, ENDED) - row_count(row, BEGUN)) / 1e3);
         analysis->kernel_time += end - start;
         if (start > busy_until && start - busy_until < LONGEST_GAP_US)
             times->waited += start - busy_until;
