@@ -7,7 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CHUNK_BYTES = 1 << 10, LARGEST_CHUNK_BYTES = 1 << 20 };
+#ifdef __SANITIZE_ADDRESS__ // each item gets a chunk of its own size, so that overruns are seen
+enum { FIRST_CHUNK_BYTES = 0, LARGEST_CHUNK_BYTES = 0, ALIGNMENT = 1 };
+#else
+enum {
+    FIRST_CHUNK_BYTES = 1 << 10,
+    LARGEST_CHUNK_BYTES = 1 << 20,
+    ALIGNMENT = alignof(max_align_t)
+};
+#endif
 
 struct arena_chunk {
     struct arena_chunk *older;
@@ -18,10 +26,10 @@ struct arena_chunk {
 void *arena_allocate(struct arena *arena, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) return NULL;
-    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 
     struct arena_chunk *chunk = arena->newest;
-    if (!chunk || chunk->capacity - chunk->used < bytes) {
+    if (!chunk || ALIGNMENT == 1 || chunk->capacity - chunk->used < bytes) {
         size_t capacity = chunk ? 2 * chunk->capacity : FIRST_CHUNK_BYTES;
         if (capacity > LARGEST_CHUNK_BYTES) capacity = LARGEST_CHUNK_BYTES;
         if (capacity < bytes) capacity = bytes;

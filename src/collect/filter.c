@@ -74,9 +74,12 @@ bool filter_parse(struct filter *filter, const struct filter_words *words, struc
     *filter = (struct filter){.end_launch = UINT64_MAX};
     const char *launches = words->of[FILTER_LAUNCHES], *kernel = words->of[FILTER_KERNEL];
     const char *scope = words->of[FILTER_SCOPE];
-    return (!launches || parse_launches(filter, launches, error)) &&
-           (!kernel || parse_kernel(filter, kernel, error)) && parse_blocks(filter, words, error) &&
-           (!scope || scope_parse(&filter->scope, "--scope", scope, error));
+    bool parsed = (!launches || parse_launches(filter, launches, error)) &&
+                  (!kernel || parse_kernel(filter, kernel, error)) &&
+                  parse_blocks(filter, words, error) &&
+                  (!scope || scope_parse(&filter->scope, "--scope", scope, error));
+    if (!parsed) filter_free(filter);
+    return parsed;
 }
 
 void filter_free(struct filter *filter) {

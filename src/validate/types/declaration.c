@@ -105,6 +105,10 @@ static const struct layout *find_template(struct arena *arena, const char *word,
     return lanes == 1 ? inner : layout_of_vector(arena, inner->fields->scalar, (unsigned)lanes);
 }
 
+static bool has_next(const char *at, const char *end, const char *text) {
+    return (size_t)(end - at) >= strlen(text) && memcmp(at, text, strlen(text)) == 0;
+}
+
 struct declared declaration_parse(struct arena *arena, const char *text, size_t length) {
     struct declared declared = {0};
     struct integer integer = {0};
@@ -114,13 +118,13 @@ struct declared declaration_parse(struct arena *arena, const char *text, size_t 
         const char *word = at;
         while (at < end && is_word_part(*at)) at++;
         size_t size = (size_t)(at - word);
-        if (!size && starts_with(at, "(anonymous")) {
+        if (!size && has_next(at, end, "(anonymous")) {
             at = past_brackets(at, end);
         } else if (!size) {
             stars += *at == '*';
             has_bounds |= *at == '[';
             at = *at == '[' ? past_brackets(at, end) : at + 1;
-        } else if (starts_with(at, "::") || is_listed(qualifiers, word, size) ||
+        } else if (has_next(at, end, "::") || is_listed(qualifiers, word, size) ||
                    (!has_type && add_integer_word(&integer, word, size))) {
             continue;
         } else if (has_type || integer.is_one) {

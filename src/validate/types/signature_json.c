@@ -120,6 +120,7 @@ static struct typed *read_typed(struct reader *reader, const json_t *root, const
 
 bool signature_read(struct signature *signature, const char *text, struct arena *arena) {
     json_t *root = json_loads(text, 0, NULL);
+    signature->parameter_count = signature->variable_count = 0;
     struct reader reader = {.arena = arena, .layout_count = document_get_size(root, "layouts")};
     reader.layouts = ARENA_NEW(arena, struct layout, reader.layout_count + 1);
     reader.failed = !root || !reader.layouts;

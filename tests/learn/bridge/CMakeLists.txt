@@ -7,6 +7,5 @@ target_compile_definitions(test_bridge_interface
     PRIVATE SAMPLE_MODEL="$<TARGET_FILE:bridge_sample_model>")
 add_dependencies(test_bridge_interface bridge_sample_model)
 
-# The Python tests build these with sanitizers. Here they are held to the warnings and the linter.
-add_library(bridge_test_programs OBJECT episode.c fuzz_grpc.c fuzz_pipe.c)
-target_compile_definitions(bridge_test_programs PRIVATE USERS_PROTO="users.proto")
+# The Python tests build this themselves. Here it is held to the warnings and the linter.
+add_library(bridge_test_programs OBJECT episode.c)

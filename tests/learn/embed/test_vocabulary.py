@@ -1,18 +1,12 @@
-"""Vocabulary files: reading them, fuzzing their parser, and training them.
+"""Vocabulary files: reading them, and training them."""
 
-The fuzzer gets a short seeded run; KERNHONE_FUZZ_SECONDS asks for a longer one.
-"""
-
-import os
 import re
-import subprocess
 
 import numpy as np
 import pytest
 from pytest import approx
 
-from harness import ROOT
-from learn.embed.support import HERE, NAMES, SHIPPED, embed
+from learn.embed.support import HERE, NAMES, embed
 
 RETURN = "define void @f() { ret void }"
 SAMPLE = (HERE / "vocabulary_v1.txt").read_text()
@@ -61,35 +55,6 @@ def test_files_as_users_save_them(kernhone, tmp_path, text):
 def test_a_wrong_file_is_refused(kernhone, tmp_path, text, message):
     (tmp_path / "words.txt").write_text(text)
     assert message in kernhone("embed", CORPUS[0], "--vocabulary=words.txt", status=125).stderr
-
-
-def test_fuzz(tmp_path):
-    base = ("arena", "array", "error", "file", "hash", "map", "path", "text")
-    sources = [
-        *(ROOT / f"src/base/{name}.c" for name in base),
-        *(ROOT / f"src/learn/embed/{name}.c" for name in ("entities", "shipped", "vocabulary")),
-        HERE / "fuzz_vocabulary.c",
-    ]
-    flags = ("-g1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all")
-    definitions = ("-D_GNU_SOURCE", f'-DSHIPPED_FOLDER="{SHIPPED.parent}"')
-    includes = (f"-I{ROOT / 'src'}", f"-I{ROOT / 'include'}")
-    subprocess.run(
-        ["clang-22", *flags, *definitions, *includes, *sources, "-o", tmp_path / "fuzzer"],
-        check=True,
-    )
-    (tmp_path / "corpus").mkdir()
-    (tmp_path / "corpus/sample").write_text(SAMPLE)
-    seconds = os.environ.get("KERNHONE_FUZZ_SECONDS")
-    length = [f"-max_total_time={seconds}"] if seconds else ["-runs=10000", "-seed=1"]
-    done = subprocess.run(
-        ["./fuzzer", "-max_len=10000", *length, "corpus"],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    assert done.returncode == 0, done.stderr[-6000:]
-    print(*(line for line in done.stderr.splitlines() if "DONE" in line))
 
 
 def train(kernhone, *arguments, **options):

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "fuzz/fuzz.h"
 #include "learn/bridge/grpc/connection.h"
 #include "learn/bridge/grpc/service.h"
 

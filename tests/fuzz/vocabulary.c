@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "fuzz/fuzz.h"
 #include "learn/embed/vocabulary.h"
 
 static void check_as_file(const uint8_t *bytes, size_t size) {

@@ -1,9 +1,8 @@
 // libFuzzer's entry to the readers of tables and of JSON, and to the joining of what they read.
 #include <string.h>
 
+#include "fuzz/fuzz.h"
 #include "run/import/readers.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     struct readings readings = {0};

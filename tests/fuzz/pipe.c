@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "fuzz/fuzz.h"
 #include "learn/bridge/fifo.h"
 #include "learn/bridge/format.h"
 
