@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "collect/device.h"
 #include "collect/scope.h"
+#include "run/device.h"
 
 // The options as typed. NULL where one was not given.
 enum filter_option {

@@ -2,7 +2,7 @@
 #ifndef KERNHONE_COLLECT_FOOTPRINT_H
 #define KERNHONE_COLLECT_FOOTPRINT_H
 
-#include "collect/device.h"
+#include "run/device.h"
 
 // A word has the marks of 16 bytes: in its low half those that were read before they were written,
 // and in its high half those that were written.

@@ -12,8 +12,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "collect/device.h"
 #include "collect/order.h"
+#include "run/device.h"
 
 struct recorder;
 

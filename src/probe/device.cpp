@@ -198,7 +198,7 @@ WARP_FUNCTION void add_heat(const probe_head *head, lane_set lanes, uint64_t add
     if (access != ACCESS_LOAD) add(&counters->writes, amount);
 }
 
-// As collect/device.h describes it. The ring may be mapped at any address, so it is volatile.
+// As run/device.h describes it. The ring may be mapped at any address, so it is volatile.
 WARP_FUNCTION void log_request(const probe_head *head, lane_set lanes, uint32_t site,
                                uint64_t address, cost_rules rules) {
     volatile ring *log = at<ring>(head->ring);

@@ -7,7 +7,7 @@
 #ifndef KERNHONE_PROBE_TABLE_H
 #define KERNHONE_PROBE_TABLE_H
 
-#include "collect/device.h"
+#include "run/device.h"
 
 // A probed kernel takes these after its own parameters, as PROBE_WORDS 64-bit integers.
 struct probe_arguments {

@@ -1,6 +1,5 @@
-// Each message is its length in 8 bytes, and JSON. One that lists values is followed by their
-// bytes. A call is timed by this process's clock, from a flag that it raises in the window to one
-// that the runner raises once the whole device is idle.
+// A call is timed by this process's clock, from a flag that it raises in the window to one that the
+// runner raises once the whole device is idle.
 #include "validate/functions.h"
 
 #include <inttypes.h>
@@ -12,12 +11,11 @@
 #include "validate/types/declaration.h"
 
 enum { FLAG_NONE, FLAG_READY, FLAG_GO, FLAG_DONE };
-enum { MOST_MESSAGE_BYTES = 16 << 20, WARMING_ROUNDS = 2 };
+enum { WARMING_ROUNDS = 2 };
 // A short call is slow when Python comes to it cold, as no loop of a real program does.
 enum { REHEARSALS = 8, SHORT_CALL_MICROSECONDS = 5000 };
 // A first call may import, compile and autotune.
 enum { FIRST_CALL_SECONDS = 100 };
-#define MOST_VALUE_BYTES (1ull << 40)
 // Much of a short call is Python's own time, which differs more between processes than a kernel's.
 #define PROCESS_BIAS 0.03
 #define TIMING_SECONDS 5.0
@@ -25,91 +23,10 @@ enum { FIRST_CALL_SECONDS = 100 };
 #define ROUNDING_MARGIN 3.0
 #define MOST_ATOL_GROWTH 16.0
 
-// Talking ----------------------------------------------------------------------------------------
-
-// It takes over the request.
-static bool tell(struct function_side *side, json_t *request, struct error *error) {
-    char *text = json_dumps(request, JSON_COMPACT);
-    uint64_t length = text ? strlen(text) : 0;
-    side->peer.trouble = TROUBLE_OWN;
-    bool told = (text || FAIL_NO_MEMORY(error)) &&
-                peer_send(&side->peer, &length, sizeof length, error) &&
-                peer_send(&side->peer, text, length, error);
-    free(text);
-    json_decref(request);
-    return told;
-}
-
-static bool misbehaved(struct function_side *side, const char *how, struct error *error) {
-    side->peer.trouble = TROUBLE_CRASH;
-    return FAIL(error, "%s", how);
-}
-
-// NULL for an answer that tells of an exception.
-static json_t *hear(struct function_side *side, struct error *error) {
-    uint64_t length;
-    if (!peer_receive(&side->peer, &length, sizeof length, error)) return NULL;
-    char *text = length <= MOST_MESSAGE_BYTES ? malloc(length + 1) : NULL;
-    bool heard = !text || peer_receive(&side->peer, text, length, error);
-    json_t *answer = text && heard ? json_loadb(text, length, 0, NULL) : NULL;
-    free(text);
-    if (heard && !answer) misbehaved(side, "its process wrote to Kernhone's channel", error);
-    if (!document_get_text(answer, "error")) return answer;
-    misbehaved(side, document_get_text(answer, "error"), error);
-    json_decref(answer);
-    return NULL;
-}
-
-static bool hear_done(struct function_side *side, struct error *error) {
-    json_t *answer = hear(side, error);
-    json_decref(answer);
-    return answer;
-}
-
-static void forget(struct function_side *side) {
-    if (side->store.name) chunk_file_close(&side->store);
-    json_decref(side->shown);
-    side->shown = NULL;
-    arena_release(&side->arena);
-}
-
-// Takes in the values that an answer lists.
-static bool hear_values(const struct function_judge *judge, struct function_side *side,
-                        struct error *error) {
-    static char window[WINDOW_BYTES];
-    forget(side);
-    if (!(side->shown = hear(side, error)) ||
-        !capture_start_scratch(&side->store, judge->folder, error))
-        return false;
-    struct blob *blob = side->blobs =
-        ARENA_NEW(&side->arena, struct blob, document_get_size(side->shown, "values") + 1);
-    if (!blob) return FAIL_NO_MEMORY(error);
-    DOCUMENT_EACH (value, side->shown, "values") {
-        uint64_t bytes = document_get_count(value, "bytes");
-        if (bytes > MOST_VALUE_BYTES || !document_get_text(value, "name") ||
-            !document_get_text(value, "form"))
-            return misbehaved(side, "its process wrote to Kernhone's channel", error);
-        if (!blob_make(blob, &side->store, bytes, &side->arena, error)) return false;
-        for (uint64_t at = 0, size; at < bytes; at += size) {
-            peer_allow(&side->peer, side->peer.seconds);
-            if (!peer_receive(&side->peer, window, size = LEAST(bytes - at, WINDOW_BYTES), error) ||
-                !blob_write(blob, at, window, size, error))
-                return false;
-        }
-        blob++;
-    }
-    return true;
-}
-
 static bool start(const struct function_judge *judge, struct function_side *side,
                   struct error *error) {
     const char *line[] = {judge->python, judge->runner, side->function, judge->inputs, NULL};
     return peer_start(&side->peer, line, true, error);
-}
-
-static void stop(struct function_side *side) {
-    peer_stop(&side->peer);
-    forget(side);
 }
 
 // One call ---------------------------------------------------------------------------------------
@@ -153,18 +70,19 @@ static bool ask_both(struct duel *duel, const char *what, bool shows) {
     const struct function_judge *judge = duel->judge;
     for (int side = 0; side < 2 && duel->sides[side]; side++) {
         allow(duel, side);
-        if (!tell(duel->sides[side],
-                  json_pack("{sssIsbsisfsOsO}", "do", what, "seed", (json_int_t)duel->seed, "show",
-                            shows, "variation", duel->varies ? judge->variation : 0, "depth",
-                            duel->weighs ? judge->depth : 1.0, "outputs", judge->outputs,
-                            "poisoned", judge->poisoned),
-                  &error))
+        if (!function_side_tell(duel->sides[side],
+                                json_pack("{sssIsbsisfsOsO}", "do", what, "seed",
+                                          (json_int_t)duel->seed, "show", shows, "variation",
+                                          duel->varies ? judge->variation : 0, "depth",
+                                          duel->weighs ? judge->depth : 1.0, "outputs",
+                                          judge->outputs, "poisoned", judge->poisoned),
+                                &error))
             return fail(duel, side, &error);
     }
     for (int side = 0; side < 2 && duel->sides[side]; side++) {
         allow(duel, side);
-        if (!(shows ? hear_values(duel->judge, duel->sides[side], &error)
-                    : hear_done(duel->sides[side], &error)))
+        if (!(shows ? function_side_hear_values(duel->sides[side], judge->folder, &error)
+                    : function_side_hear_done(duel->sides[side], &error)))
             return fail(duel, side, &error);
     }
     return true;
@@ -176,17 +94,17 @@ static bool call(struct duel *duel, int index, double *microseconds) {
     struct error error;
     allow(duel, index);
     peer->window[0] = FLAG_NONE;
-    if (!tell(side,
-              json_pack("{sssO?si}", "do", "call", "poison", duel->result_sizes, "rehearsals",
-                        duel->rehearsals),
-              &error) ||
+    if (!function_side_tell(side,
+                            json_pack("{sssO?si}", "do", "call", "poison", duel->result_sizes,
+                                      "rehearsals", duel->rehearsals),
+                            &error) ||
         !peer_await(peer, FLAG_READY, &error))
         return fail(duel, index, &error);
     double started = now_seconds();
     __atomic_store_n(peer->window, FLAG_GO, __ATOMIC_RELEASE);
     if (!peer_await(peer, FLAG_DONE, &error)) return fail(duel, index, &error);
     double seconds = now_seconds() - started;
-    json_t *answer = hear(side, &error);
+    json_t *answer = function_side_hear(side, &error);
     if (!answer) return fail(duel, index, &error);
     side->slowest = MOST(side->slowest, seconds);
     *microseconds = seconds * 1e6;
@@ -403,8 +321,8 @@ bool functions_judge(struct function_judge *judge, const char *function,
     turn_end();
     if (going) time_calls(&duel);
     peer_doom(&judge->reference.peer);
-    stop(&candidate);
-    stop(&judge->reference);
+    function_side_stop(&candidate);
+    function_side_stop(&judge->reference);
     json_decref(duel.result_sizes);
     return !duel.has_reference_failed;
 }
@@ -417,8 +335,9 @@ static json_t *experiment(struct function_judge *judge, const char *what) {
     struct function_side *side = &judge->reference;
     struct error ignored;
     peer_allow(&side->peer, MOST_CALLS * rules_patience(judge->rules, side->slowest));
-    return tell(side, json_pack("{sssf}", "do", what, "depth", judge->depth), &ignored)
-               ? hear(side, &ignored)
+    return function_side_tell(side, json_pack("{sssf}", "do", what, "depth", judge->depth),
+                              &ignored)
+               ? function_side_hear(side, &ignored)
                : NULL;
 }
 
@@ -501,7 +420,7 @@ bool functions_study(struct function_judge *judge, struct error *error) {
                 ask_both(&duel, "show", true);
     if (done) study_inputs(judge);
     done = done && study_rounding(&duel) && describe_outputs(&duel);
-    stop(&judge->reference);
+    function_side_stop(&judge->reference);
     turn_end();
     json_decref(duel.result_sizes);
     return done;

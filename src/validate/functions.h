@@ -3,18 +3,7 @@
 #ifndef KERNHONE_VALIDATE_FUNCTIONS_H
 #define KERNHONE_VALIDATE_FUNCTIONS_H
 
-#include "validate/judgement.h"
-
-// One side's process, and what it last showed.
-struct function_side {
-    const char *function; // FILE.py:NAME
-    struct peer peer;
-    struct chunk_file store;
-    struct arena arena;
-    json_t *shown;
-    struct blob *blobs; // for each of the values shown
-    double slowest;     // seconds, of a call
-};
+#include "validate/function_side.h"
 
 struct function_judge {
     // The caller sets these, and the reference's function, and zeroes the rest.

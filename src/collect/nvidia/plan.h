@@ -3,7 +3,7 @@
 #ifndef KERNHONE_COLLECT_NVIDIA_PLAN_H
 #define KERNHONE_COLLECT_NVIDIA_PLAN_H
 
-#include "collect/device.h"
+#include "run/device.h"
 
 struct launch_plan {
     uint64_t table; // the table's word; 0 for a heatmap

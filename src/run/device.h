@@ -1,6 +1,6 @@
 // What the host shares with the code that counts, on every path. Valid as C, CUDA and HIP.
-#ifndef KERNHONE_COLLECT_DEVICE_H
-#define KERNHONE_COLLECT_DEVICE_H
+#ifndef KERNHONE_RUN_DEVICE_H
+#define KERNHONE_RUN_DEVICE_H
 
 #include "run/records.h"
 
