@@ -21,6 +21,14 @@ __host__ inline _T max(_A __a, _B __b) {
     return _T(__b) > _T(__a) || __a != __a ? _T(__b) : _T(__a);
 }
 
+// clang declares these two for the device, and defines neither. The tag is ignored.
+static __device__ inline double nan(const char *) {
+    return __builtin_nan("");
+}
+static __device__ inline float nanf(const char *) {
+    return __builtin_nanf("");
+}
+
 // The accesses with cache hints that clang lacks. With no debug information of their own, they are
 // counted on the line that calls them.
 #define __KERNHONE_ACCESS                                                                          \

@@ -74,6 +74,7 @@ CASE(math_library) {
     GIVES_WITHIN(EXP2_ERROR, bits_as<int>(exp2f(t - 149.0f)), bits_as<int>(ldexpf(1, t - 149)));
     GIVES(bits_as<int>(log2f(ldexpf(1, t - 149))), bits_as<int>(t - 149.0f));
     GIVES(isnan(logf(-1.0f - t)), true);
+    GIVES(isnan(nanf("") + t) && isnan(nan("") + t), true);
     GIVES(bits_as<int>(logf(t / 300)), bits_as<int>(-INFINITY));
     GIVES(bits_as<int>(expf(89 + t)), bits_as<int>(INFINITY));
     GIVES(bits_as<int>(expf(-105.0f - t * t)), 0);
