@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -123,6 +124,19 @@ bool folder_make(const char *path, struct error *error) {
             return FAIL_ERRNO(error, "cannot make the folder %s", prefix);
     }
     return true;
+}
+
+const char *folder_for_temporaries(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+char *folder_make_temporary(struct arena *arena, struct error *error) {
+    const char *parent = folder_for_temporaries();
+    char *path = arena_format(arena, "%s/kernhone-XXXXXX", parent);
+    if (path && mkdtemp(path)) return path;
+    error_set_errno(error, "cannot make a temporary folder in %s", parent);
+    return NULL;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {

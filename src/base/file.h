@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -39,6 +40,12 @@ bool file_write_all(int descriptor, const void *bytes, size_t size);
 
 // Makes the folder and its parents, as `mkdir -p` does.
 bool folder_make(const char *path, struct error *error);
+
+// TMPDIR, or /tmp if that is unset or empty.
+const char *folder_for_temporaries(void);
+
+// Makes a new, private folder there. The caller removes it.
+char *folder_make_temporary(struct arena *arena, struct error *error);
 
 // Removes a file or a folder with its contents, as far as it can. Links are not followed.
 void folder_remove(const char *path);

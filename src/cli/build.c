@@ -93,14 +93,12 @@ static int run(struct arguments *arguments, struct error *error) {
     if (!output_prepare(&output, arguments, text_or_json, error) ||
         !read_request(&request, arguments, error))
         return STATUS_ERROR;
-    const char *temporary = getenv("TMPDIR");
-    char *folder =
-        path_join(arena, temporary && *temporary ? temporary : "/tmp", "kernhone-XXXXXX");
-    if (!folder || !mkdtemp(folder) || !(request.output = path_join(arena, folder, "built"))) {
-        error_set_errno(error, "cannot make a temporary folder");
-        return STATUS_ERROR;
-    }
-    json_t *document = build(&request, arguments_value(arguments, "-o"), arena, error);
+    char *folder = folder_make_temporary(arena, error);
+    if (!folder) return STATUS_ERROR;
+    request.output = path_join(arena, folder, "built");
+    json_t *document = request.output || FAIL_NO_MEMORY(error)
+                           ? build(&request, arguments_value(arguments, "-o"), arena, error)
+                           : NULL;
     folder_remove(folder);
     int status = !document || !show_document(&output, &build_view, document, true, error)
                      ? STATUS_ERROR

@@ -118,8 +118,7 @@ static void start_document(struct embedding *embedding) {
 }
 
 static bool open_rows(struct embedding *embedding, struct error *error) {
-    const char *folder = getenv("TMPDIR");
-    embedding->rows = open(folder ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    embedding->rows = open(folder_for_temporaries(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     if (embedding->rows < 0) embedding->rows = memfd_create("rows", MFD_CLOEXEC);
     return embedding->rows >= 0 || FAIL_ERRNO(error, "cannot make a temporary file");
 }

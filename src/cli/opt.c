@@ -126,10 +126,8 @@ static bool prepare(struct opt_task *task, struct error *error) {
         return false;
     task->clang = compiler.path;
 
-    const char *temporary = getenv("TMPDIR");
-    char *folder =
-        path_join(arena, temporary && *temporary ? temporary : "/tmp", "kernhone-XXXXXX");
-    if (!folder || !mkdtemp(folder)) return FAIL_ERRNO(error, "cannot make a temporary folder");
+    char *folder = folder_make_temporary(arena, error);
+    if (!folder) return false;
     task->folder = folder;
     task->report = path_join(arena, folder, "report.json");
     task->code = arena_format(arena, "%s/code%s", folder, ending);

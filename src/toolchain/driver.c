@@ -392,14 +392,6 @@ static bool find_kit(struct driver *driver) {
     return !needed;
 }
 
-static bool make_scratch(struct driver *driver) {
-    const char *folder = getenv("TMPDIR");
-    char *path = path_join(driver->arena, folder && *folder ? folder : "/tmp", "kernhone-XXXXXX");
-    if (!path) return FAIL_NO_MEMORY(driver->error);
-    driver->scratch = mkdtemp(path);
-    return driver->scratch || FAIL_ERRNO(driver->error, "cannot make the folder %s", path);
-}
-
 bool driver_run(struct job *job, const struct invocation *invocation, struct error *error) {
     static bool (*const stages[])(struct driver *) = {
         [STAGE_PROGRAM] = link_program, [STAGE_OBJECT] = compile_each,
@@ -414,7 +406,8 @@ bool driver_run(struct job *job, const struct invocation *invocation, struct err
     if (job->with_probes && !file_exists(own_file(&driver, PROBES_PLUGIN) ?: ""))
         return FAIL(error, "this Kernhone was built without the probes, which need LLVM 22. Run "
                            "`make build` in its checkout");
-    if (!make_scratch(&driver)) return false;
+    driver.scratch = folder_make_temporary(driver.arena, error);
+    if (!driver.scratch) return false;
     bool done = stages[invocation->stage](&driver);
     folder_remove(driver.scratch);
     return done;

@@ -16,8 +16,7 @@ static char *scratch;
 
 static int enter_scratch(void **state) {
     (void)state;
-    const char *parent = getenv("TMPDIR");
-    scratch = path_join(&arena, parent ? parent : "/tmp", "kernhone test XXXXXX");
+    scratch = path_join(&arena, folder_for_temporaries(), "kernhone test XXXXXX");
     return !scratch || !mkdtemp(scratch) || chdir(scratch);
 }
 
