@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/thread.h"
 
 #define NVIDIA_DRIVER "libcuda.so.1"
 #define AMD_NODES "/sys/class/kfd/kfd/topology/nodes"
@@ -93,7 +94,9 @@ static void find_amd(struct gpus *gpus) {
 
 void gpus_find(enum vendor vendor, struct gpus *gpus) {
     gpus->count = 0;
+    sigset_t before = thread_block_signals();
     (vendor == VENDOR_AMD ? find_amd : find_nvidia)(gpus);
+    thread_restore_signals(&before);
 }
 
 bool gpus_have_driver(enum vendor vendor) {

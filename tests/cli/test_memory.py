@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+import programs
 import zoo
 from harness import ROOT, check_schema
 
@@ -156,8 +157,22 @@ def test_a_run_survives_the_death_of_kernhone(kernhone):
     assert (loads(report), report["partial"], report["program_exit"]) == ([2], True, None)
 
 
-def test_an_interrupt_ends_the_program_and_reports(kernhone):
-    with kernhone.start("memory", "--device", "emulator", HABITS, "--", "hang") as process:
+DRIVER_WITH_A_THREAD = """\
+#include <pthread.h>
+#include <unistd.h>
+static void *idle(void *unused) { for (;;) pause(); }
+int cuInit(unsigned flags) { pthread_t thread; pthread_create(&thread, 0, idle, 0); return 100; }
+"""
+
+
+@pytest.mark.parametrize("driver", [None, DRIVER_WITH_A_THREAD], ids=["alone", "beside-a-driver"])
+def test_an_interrupt_ends_the_program_and_reports(kernhone, driver):
+    if driver:
+        programs.save(kernhone.folder, {"driver.c": driver})
+        programs.run(kernhone.folder, "cc", "-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1")
+        kernhone.environment["LD_LIBRARY_PATH"] = str(kernhone.folder)
+    device = "auto" if driver else "emulator"
+    with kernhone.start("memory", "--device", device, HABITS, "--", "hang") as process:
         assert process.stdout.readline() == "hanging\n"
         process.send_signal(signal.SIGINT)
         assert "1 of 1 kernel wastes" in process.stdout.read()

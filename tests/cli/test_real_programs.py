@@ -30,7 +30,15 @@ int main() {
             if (cuCtxCreate(&context, 0, 0)) exit(2);
 #endif
             if (cudaMalloc(&out, 1024)) exit(3);
-            for (int at = 0; at < 25; at++) fill<<<1, 32>>>(out, step);
+            std::vector<std::thread> launchers;
+            for (int launcher = 0; launcher < 5; launcher++)
+                launchers.emplace_back([=] {
+                    cudaStream_t stream = 0;
+                    if (cuCtxSetCurrent(context) || (launcher % 2 && cudaStreamCreate(&stream)))
+                        exit(5);
+                    for (int at = 0; at < 5; at++) fill<<<1, 32, 0, stream>>>(out, step);
+                });
+            for (std::thread &launcher : launchers) launcher.join();
             if (cuCtxSynchronize() || (step % 2 && cuCtxDestroy(context))) exit(4);
         });
     for (std::thread &thread : threads) thread.join();
@@ -45,16 +53,16 @@ def launches(report):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_contexts_from_several_threads_are_all_recorded(kernhone, device, command):
     (kernhone.folder / "contexts.cu").write_text(CONTEXTS)
-    report = kernhone.json(command, "--device", device, "--cflags=-lcuda", "contexts.cu")
+    report = kernhone.json(
+        command, "--device", device, "--timeout=60", "--cflags=-lcuda", "contexts.cu"
+    )
     assert (launches(report), report["partial"]) == (100, False)
     assert command != "memory" or report["transactions"] == 25 * 4 * (1 + 2 + 3 + 4)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_workers_that_are_forked_while_kernels_run_add_and_lose_nothing(kernhone, device, command):
-    report = kernhone.json(
-        command, "--device", device, "--timeout=120", HABITS, "--", "workers", 20
-    )
+    report = kernhone.json(command, "--device", device, "--timeout=60", HABITS, "--", "workers", 20)
     assert (launches(report), report["partial"], report["faults"]) == (2000, False, [])
 
 

@@ -7,12 +7,12 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "collect/cpu/names.h"
 #include "collect/cpu/reader.h"
 #include "collect/cpu/writer.h"
@@ -183,17 +183,10 @@ static bool start_threads(struct sampler *sampler, struct error *error) {
         listed &= ARRAY_PUSH(&sampler->watched, (struct pollfd){ring->descriptor, POLLIN, 0});
     if (!listed) return FAIL_NO_MEMORY(error);
 
-    // Ctrl-C is for the thread that waits for the program.
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = pthread_create(&sampler->writing, NULL, keep_writing, sampler);
-    sampler->is_writing = !cause;
-    if (!cause) cause = pthread_create(&sampler->reading, NULL, keep_reading, sampler);
-    sampler->is_reading = !cause;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = cause;
-    return !cause || FAIL_ERRNO(error, "cannot start the sampler's threads");
+    sampler->is_writing = thread_start_quiet(&sampler->writing, keep_writing, sampler);
+    sampler->is_reading =
+        sampler->is_writing && thread_start_quiet(&sampler->reading, keep_reading, sampler);
+    return sampler->is_reading || FAIL_ERRNO(error, "cannot start the sampler's threads");
 }
 
 static void describe_setup(struct sampler *sampler) {

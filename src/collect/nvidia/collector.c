@@ -97,9 +97,8 @@ static void prepare_counting(struct context *context) {
     if (reason)
         snprintf(context->obstacle, sizeof context->obstacle,
                  "Kernhone's device code did not load on %s (%s)", context->gpu.arch, reason);
-    else if (!(context->readback = readback_open(collector.recorder, context->handle, &reason)))
-        snprintf(context->obstacle, sizeof context->obstacle,
-                 "no device memory could be had for counters (%s)", reason);
+    else if (!(context->readback = readback_open(collector.recorder, context->handle)))
+        snprintf(context->obstacle, sizeof context->obstacle, "out of memory");
 }
 
 static void on_context_created(const Sanitizer_ResourceContextData *created) {
@@ -189,10 +188,16 @@ static uint64_t begin_counting(struct context *context, const Sanitizer_LaunchDa
     }
 
     struct kernel_facts facts = {.obstacle = "the driver did not show its module"};
-    if (!context->readback)
+    char no_pool[200];
+    const char *why = context->readback ? readback_obstacle(context->readback) : NULL;
+    if (!context->readback) {
         facts.obstacle = context->obstacle;
-    else if (module)
+    } else if (why) {
+        snprintf(no_pool, sizeof no_pool, "no device memory could be had for counters (%s)", why);
+        facts.obstacle = no_pool;
+    } else if (module) {
         facts = module_prepare_kernel(module, start.symbol);
+    }
     if (facts.obstacle) {
         recorder_abandon_launch(collector.recorder, &launch, facts.obstacle);
         return 0;
@@ -215,14 +220,16 @@ static void count_launch(const Sanitizer_LaunchData *data, bool is_node) {
     Sanitizer_StreamHandle stream = is_node ? graph_stream : data->hStream;
     uint64_t table = begin_counting(context, data, stream);
     if (!context->readback) return;
-    uint64_t word =
-        is_node ? readback_enter_node(context->readback, data->gridId, table, stream) : table;
+    bool needs_directory = is_node && !readback_obstacle(context->readback);
+    uint64_t word = needs_directory
+                        ? readback_enter_node(context->readback, data->gridId, table, stream)
+                        : table;
     // The word stays with the stream until it is set again, so 0 must be set too.
     SanitizerResult result =
         sanitizerSetLaunchCallbackData(data->hLaunch, data->function, data->hStream, (void *)word);
     if (table && (!word || result != SANITIZER_SUCCESS))
         readback_withdraw("the Sanitizer API refused to give it counters");
-    if (is_node && !word)
+    if (needs_directory && !word)
         recorder_fault(collector.recorder, "a graph has more kernels than can be counted at once; "
                                            "pick fewer with --kernel");
 }

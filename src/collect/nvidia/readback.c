@@ -25,6 +25,11 @@ struct queue {
 
 struct readback {
     struct recorder *recorder;
+    CUcontext context;
+    pthread_mutex_t setting_up; // only the context's first launches can wait for it
+    const char *obstacle;
+    bool has_tried_again;
+
     char *device; // zero where no launch holds it
     char *mirror; // pinned host memory of the same size
     struct log_place log;
@@ -57,29 +62,47 @@ static char *pages_in(char *memory, const struct pending *pending) {
     return memory + (size_t)pending->first_page * PAGE_BYTES;
 }
 
-struct readback *readback_open(struct recorder *recorder, CUcontext context, const char **reason) {
-    struct readback *readback = calloc(1, sizeof *readback);
-    *reason = "out of memory";
-    if (!readback) return NULL;
-    readback->recorder = recorder;
-    pthread_mutex_init(&readback->lock, NULL);
-    // One page more holds the log's tickets.
+// Does what is not done yet, so it may be tried again.
+static const char *set_up(struct readback *readback) {
     size_t bytes = (size_t)POOL_PAGES * PAGE_BYTES;
-    SanitizerResult result =
-        sanitizerAlloc(context, (void **)&readback->device, bytes + 2 * PAGE_BYTES);
+    CUcontext context = readback->context;
+    SanitizerResult result = SANITIZER_SUCCESS;
+    // One page more holds the log's tickets.
+    if (!readback->device)
+        result = sanitizerAlloc(context, (void **)&readback->device, bytes + 2 * PAGE_BYTES);
+    if (result) return sanitizer_describe(result);
     readback->device += -(uintptr_t)readback->device % PAGE_BYTES;
     readback->log.tickets = (unsigned long long *)(readback->device + bytes);
-    if (!result) result = sanitizerMemset(readback->device, 0, bytes + PAGE_BYTES, NULL);
+    result = sanitizerMemset(readback->device, 0, bytes + PAGE_BYTES, NULL);
     if (!result) result = sanitizerStreamSynchronize(NULL);
-    if (!result) result = sanitizerAllocHost(context, (void **)&readback->mirror, bytes);
-    if (!result && recorder_order(recorder)->subject == SUBJECT_ADDRESSES)
+    if (!result && !readback->mirror)
+        result = sanitizerAllocHost(context, (void **)&readback->mirror, bytes);
+    if (!result && recorder_order(readback->recorder)->subject == SUBJECT_ADDRESSES &&
+        !readback->log.ring)
         result = sanitizerAllocHost(context, (void **)&readback->log.ring, sizeof(struct ring));
-    if (!result &&
-        (!readback->log.ring || (readback->drain = ring_start(recorder, readback->log.ring))))
-        return readback;
-    if (result) *reason = sanitizer_describe(result);
-    free(readback);
-    return NULL;
+    if (result) return sanitizer_describe(result);
+    if (readback->log.ring) readback->drain = ring_start(readback->recorder, readback->log.ring);
+    return readback->log.ring && !readback->drain ? "out of memory" : NULL;
+}
+
+struct readback *readback_open(struct recorder *recorder, CUcontext context) {
+    struct readback *readback = calloc(1, sizeof *readback);
+    if (!readback) return NULL;
+    readback->recorder = recorder;
+    readback->context = context;
+    pthread_mutex_init(&readback->lock, NULL);
+    pthread_mutex_init(&readback->setting_up, NULL);
+    readback->obstacle = set_up(readback);
+    return readback;
+}
+
+const char *readback_obstacle(struct readback *readback) {
+    pthread_mutex_lock(&readback->setting_up);
+    if (readback->obstacle && !readback->has_tried_again) readback->obstacle = set_up(readback);
+    readback->has_tried_again = true;
+    const char *obstacle = readback->obstacle;
+    pthread_mutex_unlock(&readback->setting_up);
+    return obstacle;
 }
 
 void readback_close(struct readback *readback) {

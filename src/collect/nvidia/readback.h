@@ -4,8 +4,8 @@
 // their stream, so kernels that depend on each other still run side by side. Only a program that
 // fills the pool without waiting is made to wait, as the driver's own queue would make it.
 //
-// The driver holds locks of its own during some callbacks, so no lock of ours is ever held across a
-// call to the Sanitizer API.
+// The driver holds locks of its own during some callbacks, so once the pool is set up, no lock of
+// ours is held across a call to the Sanitizer API.
 #ifndef KERNHONE_COLLECT_NVIDIA_READBACK_H
 #define KERNHONE_COLLECT_NVIDIA_READBACK_H
 
@@ -16,8 +16,11 @@
 
 struct readback;
 
-// NULL, with the reason, if the pool cannot be had.
-struct readback *readback_open(struct recorder *recorder, CUcontext context, const char **reason);
+// Takes the pool at once if it can, before the program has taken all memory. NULL if out of memory.
+struct readback *readback_open(struct recorder *recorder, CUcontext context);
+// To be asked before each launch: why there is no pool, or NULL. A context from cuCtxCreate is not
+// ready when the driver announces it, so the first call tries again.
+const char *readback_obstacle(struct readback *readback);
 // Reads what is pending first. The driver frees the pool with the context.
 void readback_close(struct readback *readback);
 

@@ -1,9 +1,10 @@
 #include "emulator/engine/run/pool.h"
 
-#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "base/thread.h"
 
 struct helpers {
     pid_t process;
@@ -47,14 +48,9 @@ static struct helpers *start_helpers(unsigned count) {
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .invited = PTHREAD_COND_INITIALIZER,
                                 .finished = PTHREAD_COND_INITIALIZER};
-    // The program's signal handlers must run on its own threads.
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
     while (helpers->count < count &&
-           pthread_create(&helpers->threads[helpers->count], NULL, help, helpers) == 0)
+           thread_start_quiet(&helpers->threads[helpers->count], help, helpers))
         helpers->count++;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return helpers;
 }
 
