@@ -1,5 +1,5 @@
-kernhone_library(kernhone_collect filter.c gpus.c heat.c interval.c libraries.c live.c moments.c
-    order.c ranges.c recorder.c ring.c scope.c snapshot.c tally.c timeline.c)
+kernhone_library(kernhone_collect exit_handlers.c filter.c gpus.c heat.c interval.c libraries.c
+    live.c moments.c order.c ranges.c recorder.c ring.c scope.c snapshot.c tally.c timeline.c)
 target_link_libraries(kernhone_collect PUBLIC kernhone_spool kernhone_model kernhone_base
     PRIVATE PkgConfig::PCRE2 Threads::Threads dl)
 

@@ -66,6 +66,14 @@ def test_workers_that_are_forked_while_kernels_run_add_and_lose_nothing(kernhone
     assert (launches(report), report["partial"], report["faults"]) == (2000, False, [])
 
 
+@pytest.mark.gpu
+@pytest.mark.counters
+@pytest.mark.parametrize("command", ["metrics", "lines"])
+def test_forked_workers_leave_the_gpus_counters_alone(kernhone, command):
+    report = kernhone.json(command, "--timeout=20", HABITS, "--", "workers", 3)
+    assert (launches(report), report["partial"], report["program_exit"]) == (300, False, 0)
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_programs_own_handler_gets_ctrl_c_and_finishes_its_work(kernhone, device, command):
     line = (

@@ -68,7 +68,7 @@ def test_linex(tmp_path, monkeypatch):
 @pytest.mark.gpu
 @pytest.mark.counters
 def test_times_and_cycles_on_a_gpu():
-    [kernel] = Metrix().profile("kernel.cu 3", [CONFLICTS], num_replays=2).kernels
+    [kernel] = Metrix().profile("kernel.cu 3", time_only=True, num_replays=2).kernels
     assert kernel.duration_us.count == 6 and 0 < kernel.duration_us.min <= kernel.avg_time_us
     launches = Metrix().profile("kernel.cu 2", profile="memory", aggregate_by_kernel=False).kernels
     assert [each.metrics[CONFLICTS].avg for each in launches] == [pytest.approx(15.5, rel=0.1)] * 2

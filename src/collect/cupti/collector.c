@@ -10,6 +10,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "collect/exit_handlers.h"
 #include "collect/nvtx.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -367,6 +368,7 @@ EXPORTED int InitializeInjection(void) {
     recorder = recorder_open(COLLECTOR_CUPTI);
     if (!recorder || collector.process) return 1;
     collector.process = getpid();
+    exit_handlers_keep_from_children((const void *)cuptiSubscribe);
     struct error error;
     if (!start(&error)) recorder_fault(recorder, "%s", error.message);
     return 1;

@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "collect/exit_handlers.h"
 #include "collect/gpus.h"
 #include "collect/live.h"
 #include "collect/nvidia/capture.h"
@@ -401,6 +402,7 @@ EXPORTED int InitializeInjection(void) {
     collector.recorder = recorder_open(COLLECTOR_NVIDIA);
     if (!collector.recorder || collector.process) return 1;
     collector.process = getpid();
+    exit_handlers_keep_from_children((const void *)sanitizerSubscribe);
     bool captures = order_captures(recorder_order(collector.recorder));
     Sanitizer_SubscriberHandle subscriber;
     SanitizerResult result =

@@ -51,10 +51,12 @@ def test_lines_counts_the_executions_of_each_launch(kernhone):
     assert [launch["launch"] for launch in report["kernels"]] == [2, 3, 4, 5]
     for launch in report["kernels"]:
         waves = 4 if launch["name"].startswith("spread") else 1
-        # A warp that has exited may be sampled at the branch after its last instruction.
-        reached = [row for row in launch["instructions"] if not row["text"].startswith("BRA")]
-        assert {row["executions"] for row in reached} == {waves}
-        assert all(row["text"] for row in launch["instructions"])
+        rows = sorted(launch["instructions"], key=lambda row: row["offset"])
+        # A warp that has exited may be sampled in the filling after its last instruction.
+        while rows[-1]["text"] is None:
+            assert not rows.pop()["executions"]
+        assert {row["executions"] for row in rows} == {waves}
+        assert all(row["text"] for row in rows)
 
 
 @pytest.mark.counters
