@@ -39,6 +39,7 @@ def test_a_trace_loses_no_launch(kernhone, words, launches):
     assert not report["partial"]
 
 
+@pytest.mark.counters
 def test_a_trace_keeps_what_ended_well_before_a_kill(kernhone):
     report = habit(kernhone, "trace", "hang", "--timeout", 5, status=124)
     assert ([kernel["launches"] for kernel in report["kernels"]], report["partial"]) == ([1], True)

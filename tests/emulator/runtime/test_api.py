@@ -42,6 +42,7 @@ def test_a_fault_under_kernhone_is_its_message_and_status(kernhone, program):
 
 
 @pytest.mark.gpu
+@pytest.mark.counters
 def test_a_gpu_behaves_so_too(tmp_path):
     save(tmp_path, SOURCES)
     run(tmp_path, "nvcc", "-arch=sm_90", *UNITS, "-o", "api")
