@@ -5,6 +5,7 @@ project(kernhone VERSION ${version} LANGUAGES C CXX)
 
 option(KERNHONE_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(KERNHONE_WERROR "Treat warnings as errors" OFF)
+set(KERNHONE_SANITIZE "" CACHE STRING "What -fsanitize gets, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)

@@ -16,6 +16,10 @@ include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wno-format-truncation
     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>"
     "$<$<BOOL:${KERNHONE_WERROR}>:-Werror>")
+if(KERNHONE_SANITIZE)
+    add_compile_options(-fsanitize=${KERNHONE_SANITIZE} -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=${KERNHONE_SANITIZE})
+endif()
 
 # kernhone_library(NAME SOURCE...): one folder's code, to be linked into others.
 function(kernhone_library name)

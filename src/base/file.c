@@ -17,15 +17,23 @@ bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
 }
 
+static bool refuse_size(const char *path, size_t limit, struct error *error) {
+    return FAIL(error, "%s is over the limit of %zu bytes", path, limit);
+}
+
 static bool read_all(int descriptor, const char *path, size_t limit, struct text *contents,
                      struct error *error) {
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+        (size_t)status.st_size > limit)
+        return refuse_size(path, limit, error);
     char buffer[1 << 14];
     for (size_t total = 0;;) {
         ssize_t length = read(descriptor, buffer, sizeof buffer);
         if (length < 0 && errno == EINTR) continue;
         if (length < 0) return FAIL_ERRNO(error, "cannot read %s", path);
         total += (size_t)length;
-        if (total > limit) return FAIL(error, "%s is over the limit of %zu bytes", path, limit);
+        if (total > limit) return refuse_size(path, limit, error);
         text_add_bytes(contents, buffer, (size_t)length);
         if (contents->failed) return FAIL_NO_MEMORY(error);
         if (length == 0) return true;

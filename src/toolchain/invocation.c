@@ -256,7 +256,8 @@ static bool set_default_stream(struct parser *parser, const struct option *optio
 
 static bool parse_line(struct parser *parser, const char *line, const char *separators) {
     if (parser->nesting == NESTING_LIMIT)
-        return FAIL_USAGE(parser->error, "files of options include each other without end");
+        return FAIL_USAGE(parser->error, "files of options include each other more than %d deep",
+                          NESTING_LIMIT);
     struct words words = {.arena = parser->arena};
     parser->nesting++;
     bool parsed =

@@ -81,7 +81,7 @@ TEST(files_of_options_are_read_as_people_save_them) {
     assert_string_equal(spelt(&parsed.flags), "-DA=1 -Imy dir");
     assert_int_equal(parsed.input_count, 1);
     save("loop", "@loop");
-    assert_string_equal(arch_of("@loop"), "files of options include each other without end");
+    assert_string_equal(arch_of("@loop"), "files of options include each other more than 16 deep");
 }
 
 TEST(a_comma_parts_a_list_and_stays_in_a_value) {
