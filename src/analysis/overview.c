@@ -1,6 +1,7 @@
 #include "analysis/overview.h"
 
-json_t *overview_notes(struct run *run, const char *kind, uint64_t kernel) {
+// The texts of one kind of note about a kernel, or about the run if `kernel` is 0.
+static json_t *overview_notes(struct run *run, const char *kind, uint64_t kernel) {
     json_t *texts = json_array();
     struct rows *rows =
         run_query(run, "SELECT text FROM notes WHERE kind = ? AND kernel = ? ORDER BY rowid", "ti",

@@ -12,7 +12,4 @@ json_t *counted_entry_describe(const struct selection *selection, const struct e
 // Marks the document as partial.
 void overview_add_loss(json_t *document, const char *reason);
 
-// The texts of one kind of note about a kernel, or about the run if `kernel` is 0.
-json_t *overview_notes(struct run *run, const char *kind, uint64_t kernel);
-
 #endif

@@ -78,7 +78,8 @@ static bool read_namings(struct rules *rules, struct arguments *arguments, struc
     return true;
 }
 
-bool rules_read(struct rules *rules, struct arguments *arguments, struct error *error) {
+// Those options that the command has. They live in the arguments' arena.
+static bool rules_read(struct rules *rules, struct arguments *arguments, struct error *error) {
     *rules = (struct rules){.tolerance = {-1, -1},
                             .equal_nan = arguments_value(arguments, "--equal-nan"),
                             .varies = !arguments_value(arguments, "--no-variation"),

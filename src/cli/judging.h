@@ -14,9 +14,6 @@
 
 extern const struct option judging_options[];
 
-// Those options that the command has. They live in the arguments' arena.
-bool rules_read(struct rules *rules, struct arguments *arguments, struct error *error);
-
 struct judging {
     struct arguments *arguments;
     struct output output;

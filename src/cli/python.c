@@ -13,7 +13,9 @@
 static const char run_module[] = "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
                                  "runpy.run_module(sys.argv.pop(1), None, '__main__', True)";
 
-const char *python_find(struct arena *arena, struct error *error) {
+// The interpreter: KERNHONE_PYTHON, else the one of the environment that Kernhone was built beside
+// or installed into, else python3 in PATH. NULL, with an error, if there is none.
+static const char *python_find(struct arena *arena, struct error *error) {
     const char *chosen = getenv("KERNHONE_PYTHON"), *found = NULL;
     if (chosen && *chosen) {
         found = path_find_program(arena, chosen);

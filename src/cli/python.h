@@ -5,10 +5,6 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-// The interpreter: KERNHONE_PYTHON, else the one of the environment that Kernhone was built beside
-// or installed into, else python3 in PATH. NULL, with an error, if there is none.
-const char *python_find(struct arena *arena, struct error *error);
-
 // For users' own code, which needs their packages: KERNHONE_PYTHON, else python3 in PATH, else as
 // above.
 const char *python_find_users(struct arena *arena, struct error *error);

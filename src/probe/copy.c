@@ -23,7 +23,9 @@ static bool is_belied(LLVMAttributeRef attribute) {
     return false;
 }
 
-bool copy_attributes(LLVMValueRef from, LLVMValueRef to, unsigned count) {
+// Copies the attributes of a function or a call, and of its first `count` parameters, to another
+// of the same kind. Those that a probe would belie are left out.
+static bool copy_attributes(LLVMValueRef from, LLVMValueRef to, unsigned count) {
     bool is_call = LLVMIsACallInst(from);
     for (LLVMAttributeIndex index = LLVMAttributeFunctionIndex; index != count + 1; index++) {
         unsigned size =

@@ -18,8 +18,4 @@ LLVMValueRef copy_function(LLVMValueRef function, const char *name, unsigned add
 LLVMValueRef copy_call(LLVMBuilderRef builder, LLVMValueRef call, LLVMValueRef callee,
                        const LLVMValueRef *added, unsigned added_count);
 
-// Copies the attributes of a function or a call, and of its first `count` parameters, to another
-// of the same kind. Those that a probe would belie are left out.
-bool copy_attributes(LLVMValueRef from, LLVMValueRef to, unsigned count);
-
 #endif

@@ -4,7 +4,7 @@
 #include "emulator/runtime/graphs.h"
 #include "emulator/runtime/streams.h"
 
-enum status work_check(const struct work *work) {
+static enum status work_check(const struct work *work) {
     switch (work->kind) {
     case WORK_LAUNCH: return launch_check(&work->launch);
     case WORK_COPY: return memory_check_copy(&work->copy);

@@ -39,7 +39,6 @@ struct work {
     };
 };
 
-enum status work_check(const struct work *work);
 // Checks the work and does it, as the stream of this number. It may let the lock go meanwhile.
 enum status work_run(const struct work *work, uint32_t stream);
 

@@ -79,7 +79,7 @@ uint32_t body_find_instruction(const struct body *body, LLVMValueRef value) {
     return slot_for(&body->instruction_numbers, value)->number_plus_one - 1;
 }
 
-uint32_t body_find_block(const struct body *body, LLVMBasicBlockRef block) {
+static uint32_t body_find_block(const struct body *body, LLVMBasicBlockRef block) {
     return slot_for(&body->block_numbers, block)->number_plus_one - 1;
 }
 

@@ -65,7 +65,6 @@ void body_prune_phis(struct body *body);
 
 // The number of a value, or NONE if it is no instruction, or block, of this function.
 uint32_t body_find_instruction(const struct body *body, LLVMValueRef value);
-uint32_t body_find_block(const struct body *body, LLVMBasicBlockRef block);
 
 static inline struct operand *body_operands(const struct body *body, uint32_t instruction) {
     return &body->operands.items[body->instructions[instruction].first_operand];

@@ -162,8 +162,9 @@ static bool lay_out_tiles(struct kernhone_vocabulary *vocabulary, struct error *
     return true;
 }
 
-struct kernhone_vocabulary *vocabulary_parse(const char *name, const char *bytes, size_t size,
-                                             struct error *error) {
+// `name` is for messages.
+static struct kernhone_vocabulary *vocabulary_parse(const char *name, const char *bytes,
+                                                    size_t size, struct error *error) {
     struct parser parser = {
         .vocabulary = calloc(1, sizeof *parser.vocabulary),
         .values = malloc(LARGEST_DIMENSION * sizeof *parser.values),

@@ -30,8 +30,4 @@ struct kernhone_vocabulary {
     bool knows_ir; // whether the file has any entity at all
 };
 
-// `name` is for messages.
-struct kernhone_vocabulary *vocabulary_parse(const char *name, const char *bytes, size_t size,
-                                             struct error *error);
-
 #endif

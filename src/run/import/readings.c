@@ -183,8 +183,8 @@ static void add_count(uint64_t *sum, uint64_t more) {
     *sum = *sum == UNKNOWN || more == UNKNOWN ? UNKNOWN : *sum + more;
 }
 
-void readings_sighting(struct readings *readings, struct process *process,
-                       struct sighting sighting) {
+static void readings_sighting(struct readings *readings, struct process *process,
+                              struct sighting sighting) {
     struct instruction *instruction = &sighting.instruction;
     instruction->text = readings_keep(readings, instruction->text);
     instruction->place = readings_keep(readings, instruction->place);

@@ -141,8 +141,6 @@ void readings_copy(struct readings *readings, struct process *process, struct co
 void readings_span(struct readings *readings, struct process *process, struct span span);
 void readings_call(struct readings *readings, struct process *process, uint64_t correlation,
                    struct call call);
-void readings_sighting(struct readings *readings, struct process *process,
-                       struct sighting sighting);
 
 // A PC sample. `stall` is ROCm's name of the reason, or NULL if the sampler gives none.
 void readings_sample(struct readings *readings, struct process *process, uint64_t dispatch_id,

@@ -116,7 +116,6 @@ operand transfer(struct decoder *decoder, size_t position, bool wide);
 label new_label(struct decoder *decoder);
 void place_label(struct decoder *decoder, label it);
 void emit_jump(struct decoder *decoder, label target);
-void emit_branch(struct decoder *decoder, operand condition, label taken, label otherwise);
 // Only the lanes where the condition holds run what follows, until the label is placed.
 label emit_guard(struct decoder *decoder, operand condition);
 
@@ -170,8 +169,6 @@ bool format_of(LLVMTypeRef type, enum float_format *format);
 operand float_literal(struct decoder *decoder, double value, enum float_format format);
 operand convert_float(struct decoder *decoder, operand value, enum float_format from,
                       enum float_format to, enum rounding rounding);
-// The 16-bit formats as a float; the others as they are.
-operand widen_half(struct decoder *decoder, operand value, enum float_format format);
 // A lanewise operation on floats of any format, rounded once.
 operand emit_float(struct decoder *decoder, enum opcode opcode, enum float_format format,
                    const operand sources[3], enum rounding rounding);

@@ -199,7 +199,7 @@ void emit_jump(struct decoder *decoder, label target) {
            (struct instruction){.opcode = backward ? OP_REPEAT : OP_JUMP, .targets = {target}});
 }
 
-void emit_branch(struct decoder *decoder, operand condition, label taken, label otherwise) {
+static void emit_branch(struct decoder *decoder, operand condition, label taken, label otherwise) {
     append(decoder, (struct instruction){.opcode = OP_BRANCH,
                                          .operands = {with_width(decoder, condition, false)},
                                          .targets = {taken, otherwise}});

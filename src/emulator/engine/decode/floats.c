@@ -27,7 +27,8 @@ static uint64_t sign_bit(enum float_format format) {
     return (uint64_t)1 << (format_bits(format) - 1);
 }
 
-operand widen_half(struct decoder *decoder, operand value, enum float_format format) {
+// The 16-bit formats as a float; the others as they are.
+static operand widen_half(struct decoder *decoder, operand value, enum float_format format) {
     if (format == FORMAT_F16) return EMIT(decoder, OP_F16_TO_F32, value);
     return format == FORMAT_BF16 ? emit_by(decoder, OP_SHIFT_LEFT, value, 16) : value;
 }

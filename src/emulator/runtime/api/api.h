@@ -74,7 +74,6 @@ driver_error driver_leave(enum status status);
 void *api_function(const char *name);
 
 enum status api_device_attribute(int *value, int attribute);
-enum status api_device_name(char *name, int size);
 enum status api_limit(size_t *value, unsigned limit);
 enum status api_set_limit(unsigned limit, size_t value);
 enum status api_reset(void);
@@ -97,15 +96,11 @@ struct work api_fill(void *to, size_t pitch, uint32_t value, uint32_t element_si
 enum status api_launch(struct work *work, const void *kernel, dim3 grid, dim3 block,
                        size_t shared_bytes, void **parameters, void **extra);
 
-enum status api_submit_copy(void *to, const void *from, size_t size, api_direction direction,
-                            api_stream stream);
-enum status api_submit_fill(struct work fill, api_stream stream);
 enum status api_submit_launch(const void *kernel, dim3 grid, dim3 block, size_t shared_bytes,
                               api_stream stream, void **parameters, void **extra, bool cooperative);
 enum status api_submit_call(void (*function)(void *), void *data, api_stream stream);
 enum status api_submit_graph(api_executable executable, api_stream stream);
 
-enum status api_kernel_attributes(struct GPU(FuncAttributes) * attributes, const void *kernel);
 enum status api_set_kernel_attribute(const void *kernel, int attribute, int value);
 
 #endif

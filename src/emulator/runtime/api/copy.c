@@ -60,13 +60,13 @@ struct work api_fill(void *to, size_t pitch, uint32_t value, uint32_t element_si
     return (struct work){WORK_FILL, .fill = {target, {width, row_count, 1}, value, element_size}};
 }
 
-enum status api_submit_copy(void *to, const void *from, size_t size, api_direction direction,
-                            api_stream stream) {
+static enum status api_submit_copy(void *to, const void *from, size_t size, api_direction direction,
+                                   api_stream stream) {
     struct work work;
     return THEN(api_copy(&work, to, from, size, direction), stream_submit(OWN(stream), &work));
 }
 
-enum status api_submit_fill(struct work fill, api_stream stream) {
+static enum status api_submit_fill(struct work fill, api_stream stream) {
     return stream_submit(OWN(stream), &fill);
 }
 

@@ -94,7 +94,8 @@ EXPORTED driver_error BY_VENDOR(cuLaunchCooperativeKernel, hipModuleLaunchCooper
         api_submit_launch(kernel, grid, block, shared_bytes, stream, parameters, NULL, true));
 }
 
-enum status api_kernel_attributes(struct GPU(FuncAttributes) * attributes, const void *address) {
+static enum status api_kernel_attributes(struct GPU(FuncAttributes) * attributes,
+                                         const void *address) {
     struct kernel *kernel;
     TRY(modules_find_kernel(address, &kernel));
     // Libraries choose among their kernels by the first version, so it is that of the code.

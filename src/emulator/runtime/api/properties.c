@@ -17,7 +17,7 @@ enum {
 
 typedef struct BY_VENDOR(cudaDeviceProp, hipDeviceProp_t) device_properties;
 
-enum status api_device_name(char *name, int size) {
+static enum status api_device_name(char *name, int size) {
     TRY(VALID(name && size > 0));
     snprintf(name, (size_t)size, "%s %s (emulated)", BY_VENDOR("NVIDIA", "AMD"),
              device_arch()->chip);
