@@ -5,8 +5,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-// For users' own code, which needs their packages: KERNHONE_PYTHON, else python3 in PATH, else as
-// above.
+// For users' own code, which needs their packages: KERNHONE_PYTHON, else python3 in PATH, else that
+// of the environment that Kernhone was built beside or installed into.
 const char *python_find_users(struct arena *arena, struct error *error);
 
 // Becomes `python -m MODULE WORDS...`, with Kernhone's package in reach and KERNHONE_PROGRAM naming

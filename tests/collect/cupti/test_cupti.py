@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import programs
 import zoo
 from harness import ROOT, check_schema
 
@@ -145,3 +146,17 @@ def test_a_compiled_model_is_measured(kernhone, command):
         assert fused["executions"] > 16384
     else:
         assert fused["duration_us"]["min"] > 5
+
+
+def test_a_gpu_that_refuses_its_counters_gives_times_and_the_reason(kernhone):
+    refusal = "int cuptiProfilerInitialize(void *given) { return 35; }\n"
+    programs.save(kernhone.folder, {"refusal.c": refusal})
+    programs.run(kernhone.folder, "cc", "-shared", "-fPIC", "refusal.c", "-o", "refusal.so")
+    kernhone.environment["LD_PRELOAD"] = str(kernhone.folder / "refusal.so")
+    report = habit(kernhone, "metrics", "strides 3")
+    assert [(each["launches"], each["method"]) for each in report["kernels"]] == [(3, None)] * 2
+    for kernel in report["kernels"]:
+        assert kernel["duration_us"]["avg"] > 0
+        assert kernel["metrics"]["compute.occupancy"]["avg"] is None
+    assert any("INSUFFICIENT_PRIVILEGES" in remark for remark in report["remarks"])
+    assert "run as root" in kernhone("lines", HABITS, "--", "strides", status=125).stderr
