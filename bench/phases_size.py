@@ -33,8 +33,12 @@ SEARCHES = {
 }
 
 
+def words_of(entry):
+    return list(entry.get("arguments") or shlex.split(entry["command"]))
+
+
 def cpu_seconds(command, entry, folder, cache):
-    words = entry.get("arguments") or shlex.split(entry["command"])
+    words = words_of(entry)
     words[words.index("-o") + 1] = folder / "out.o"
     environment = {**os.environ, "XDG_CACHE_HOME": str(cache)}
     with subprocess.Popen([*command, *words[1:]], cwd=entry["directory"], env=environment) as child:
@@ -61,7 +65,7 @@ def measure(entry, search, options):
 
 
 def key(entry):
-    words = entry.get("arguments") or shlex.split(entry["command"])
+    words = words_of(entry)
     return str(Path(entry["directory"], words[words.index("-o") + 1]))
 
 
