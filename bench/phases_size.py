@@ -89,6 +89,8 @@ def show_deep_estimate(everything, policy, deep, most_bytes):
         f"estimate for all {len(everything)} files, of which {1 - share:.1%} are too large and "
         f"keep their default result: {100 * (1 - left):.2f}%, with a standard error of {error}"
     )
+    least = default * math.exp(-len(deep) / len(everything) * lead["lead_points"] / 100)
+    print(f"with no gain at all in the files that were not searched: {100 * (1 - least):.2f}%")
 
 
 def show(results, deep_bytes):
