@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/wide.h"
 #include "validate/window.h"
 
 double scalar_value(enum scalar scalar, uint64_t bits) {
@@ -104,12 +105,6 @@ static void reconcile_pointers(const struct comparison *comparison, const struct
 
 // The quick test ---------------------------------------------------------------------------------
 
-#ifdef __x86_64__
-#define WITH_WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
-#else
-#define WITH_WIDE_VECTORS
-#endif
-
 // A half's infinities and NaNs all become NaN.
 SPECIALISED float narrow_value(enum scalar scalar, const void *buffer, size_t at) {
     uint32_t bits =
@@ -135,7 +130,7 @@ SPECIALISED bool floats_are_near(enum scalar scalar, size_t count, float atol, f
 }
 
 // Whether a whole window of one type surely passes. It has no branch, and so is made of vectors.
-WITH_WIDE_VECTORS static bool all_are_near(enum scalar scalar, size_t words,
+WIDE_VECTORS static bool all_are_near(enum scalar scalar, size_t words,
                                            struct tolerance tolerance) {
     const double margin = 0.999; // for this test's own rounding
     float atol = (float)(fmin(tolerance.atol, FLT_MAX) * margin),

@@ -5,20 +5,16 @@
 
 #include <stddef.h>
 
+#include "base/wide.h"
+
 enum { TILE_WIDTH = 32 };
 
 struct tile {
     double at[TILE_WIDTH];
 };
 
-// For the static functions that loop over tiles. Products and sums are never fused or reordered, so
-// each clone gives the same bits.
-#if defined(__x86_64__) && defined(__GLIBC__)
-#define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
-#else
-#define WIDE_VECTORS
-#endif
-
+// Functions that loop over tiles are WIDE_VECTORS. Products and sums are never fused or reordered,
+// so each clone gives the same bits.
 #define TILE_INLINE static inline __attribute__((always_inline))
 
 TILE_INLINE void tile_set(struct tile *restrict product, double weight,
