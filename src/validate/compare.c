@@ -131,7 +131,7 @@ SPECIALISED bool floats_are_near(enum scalar scalar, size_t count, float atol, f
 
 // Whether a whole window of one type surely passes. It has no branch, and so is made of vectors.
 WIDE_VECTORS static bool all_are_near(enum scalar scalar, size_t words,
-                                           struct tolerance tolerance) {
+                                      struct tolerance tolerance) {
     const double margin = 0.999; // for this test's own rounding
     float atol = (float)(fmin(tolerance.atol, FLT_MAX) * margin),
           rtol = (float)(fmin(tolerance.rtol, 1) * margin);
