@@ -29,6 +29,12 @@ static inline bool allocations_own(const struct allocations *allocations, uint64
     return address >= (uintptr_t)allocations->start && address < (uintptr_t)allocations->end;
 }
 
+// Whether the program's own threads may use the memory while a kernel does.
+static inline bool allocation_is_open_to_host(const struct allocation *allocation) {
+    return allocation->kind == ALLOCATION_MANAGED || allocation->kind == ALLOCATION_PINNED ||
+           allocation->kind == ALLOCATION_REGISTERED;
+}
+
 bool allocations_open(struct allocations *allocations, struct error *error);
 void allocations_close(struct allocations *allocations);
 

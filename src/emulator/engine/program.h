@@ -229,6 +229,7 @@ struct access_site {
     uint8_t alignment; // that the address must have
     uint8_t combination, format; // of an atomic operation
     bool is_request;
+    bool synchronises; // a volatile or atomic load or store
 };
 
 // A frame holds the narrow registers, then the wide ones.

@@ -125,6 +125,7 @@ static void synchronise(struct decoder *decoder, struct address address, operand
 
 void emit_access(struct decoder *decoder, struct address address, struct access_site site,
                  operand *data) {
+    site.synchronises = address.synchronises;
     struct instruction instruction = start_access(decoder, address, site);
     unsigned part_bytes = site.part_bytes ? site.part_bytes : site.bytes;
     bool loads = site.access == ACCESS_LOAD;

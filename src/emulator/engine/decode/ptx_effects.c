@@ -1,5 +1,6 @@
 // PTX's operations on memory, and those where threads work together. Every access takes effect at
-// once and in order, so fences, cache hints and waits for asynchronous copies have nothing to do.
+// once, and those that synchronise keep their order (run/memory.c). So fences, cache hints and
+// waits for asynchronous copies have nothing to do.
 #include "emulator/engine/decode/ptx.h"
 #include "emulator/engine/run/services.h"
 

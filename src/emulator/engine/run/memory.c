@@ -8,7 +8,7 @@
 struct range {
     uint64_t start, size, to_host;
     enum space space;
-    bool read_only;
+    bool read_only, is_open_to_host;
 };
 
 static struct range shared_range(const struct grid *grid, uint32_t offset) {
@@ -42,7 +42,8 @@ static struct range range_around(const struct warp *warp, uint64_t address) {
     if (!found || found->freed) return (struct range){0};
     return (struct range){.start = (uintptr_t)found->base,
                           .size = found->size,
-                          .read_only = found->kind == ALLOCATION_CONSTANT};
+                          .read_only = found->kind == ALLOCATION_CONSTANT,
+                          .is_open_to_host = allocation_is_open_to_host(found)};
 }
 
 static bool allows(struct range range, enum access access, uint64_t address, size_t bytes) {
@@ -69,16 +70,23 @@ static struct tally *tally_of(const struct warp *warp, uint32_t site, enum space
     return counts ? &warp->worker->tallies[site * SPACE_COUNT + space] : NULL;
 }
 
+// Such an access is how a kernel and the program's threads talk, so the CPU must keep its order.
+static bool is_ordered(const struct access_site *site, struct range range) {
+    return site->synchronises && range.is_open_to_host;
+}
+
 bool site_aim(struct warp *warp, uint32_t index, uint64_t address) {
     const struct access_site *site = site_at(warp, index);
     struct range range = range_around(warp, address);
-    if (!allows(range, site->access, address, site->extent) || warp->worker->watches_writes)
+    if (!allows(range, site->access, address, site->extent) || warp->worker->watches_writes ||
+        is_ordered(site, range))
         return false;
     struct site_state *state = &warp->sites[index];
     state->start = range.start;
     state->room = range.size - site->extent + 1;
     state->to_host = range.to_host;
     state->space = (uint8_t)range.space;
+    state->is_open_to_host = range.is_open_to_host;
     state->kind = request_kind(site, range.space);
     state->tally = tally_of(warp, index, range.space);
     state->observed = is_observed(warp, index, range.space);
@@ -190,11 +198,38 @@ static void copy_out(const struct warp *warp, unsigned lane, struct range range,
         memcpy(host_byte(warp, lane, range, address + at), bytes + at, run);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `type` is one
+#define MOVE_IN_ORDER(type)                                                                        \
+    (stores                                                                                        \
+         ? __atomic_store_n((type *)memory, (type)read_lane(warp, data, lane), __ATOMIC_SEQ_CST)   \
+         : write_lane(warp, data, lane, __atomic_load_n((type *)memory, __ATOMIC_SEQ_CST)))
+// NOLINTEND(bugprone-macro-parentheses)
+
+static void serve_in_order(struct warp *warp, const struct instruction *instruction, unsigned lane,
+                           char *memory) {
+    const struct access_site *site = site_at(warp, instruction->immediate);
+    bool stores = site->access == ACCESS_STORE;
+    for (unsigned part = 0; part < site->bytes / site->part_bytes;
+         part++, memory += site->part_bytes) {
+        operand data = instruction->operands[1 + part];
+        switch (site->part_bytes) {
+        case 1: MOVE_IN_ORDER(uint8_t); break;
+        case 2: MOVE_IN_ORDER(uint16_t); break;
+        case 4: MOVE_IN_ORDER(uint32_t); break;
+        default: MOVE_IN_ORDER(uint64_t); break;
+        }
+    }
+}
+
 static void serve_lane(struct warp *warp, const struct instruction *instruction, unsigned lane,
                        struct range range, uint64_t address) {
     const struct access_site *site = site_at(warp, instruction->immediate);
     if (site->access == ACCESS_ATOMIC && range.space != SPACE_LOCAL) {
         atomic_apply(warp, instruction, lane, host_byte(warp, lane, range, address), true);
+        return;
+    }
+    if (is_ordered(site, range) && address % site->part_bytes == 0 && site->extent == site->bytes) {
+        serve_in_order(warp, instruction, lane, host_byte(warp, lane, range, address));
         return;
     }
     _Alignas(uint64_t) char bytes[WIDEST_ACCESS] = {0};

@@ -58,6 +58,7 @@ struct site_state {
     uint32_t last_first; // the low half of the first address, to guess the next from
     bool observed;       // each request goes to recording_observe
     bool is_plain;       // neither that, nor in local memory
+    bool is_open_to_host;
     uint8_t space, bytes, part_bytes, alignment;
     uint8_t window; // of a narrow address, in units of SHARED_WINDOW
     uint8_t misses; // how many shapes in a row were new
@@ -74,7 +75,7 @@ static inline char *local_byte(const struct warp *warp, uint32_t lanes, uint64_t
     return warp->local + ((size_t)(offset - LOCAL_START) / 4 * lanes + lane) * 4 + offset % 4;
 }
 
-// Points the site's state at the memory around a generic address. False if it may not be used.
+// Points the site's state at the memory around a generic address. False if it must go lane by lane.
 bool site_aim(struct warp *warp, uint32_t site, uint64_t address);
 // Makes every site look its memory up again.
 void sites_forget(struct worker *worker);

@@ -420,7 +420,8 @@ STEP(step_atomic) {
     if (!first) return access_by_lane(warp, instruction);
     const struct site_state *state = &warp->sites[instruction->immediate];
     char *host = host_address(warp, state, first);
-    bool contended = state->space == SPACE_GLOBAL && !warp->worker->grid->alone;
+    bool contended =
+        state->is_open_to_host || (state->space == SPACE_GLOBAL && !warp->worker->grid->alone);
     EACH_LANE (lane, warp->mask)
         atomic_apply(warp, instruction, (unsigned)lane, host + state->shape->distances[lane],
                      contended);

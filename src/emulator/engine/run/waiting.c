@@ -123,8 +123,7 @@ static bool polls_host_memory(const struct warp *warp, const struct instruction 
                        (uint64_t)instruction->displacement;
     const struct allocation *found =
         allocations_find(&warp->worker->grid->engine->allocations, address);
-    return found && (found->kind == ALLOCATION_MANAGED || found->kind == ALLOCATION_PINNED ||
-                     found->kind == ALLOCATION_REGISTERED);
+    return found && allocation_is_open_to_host(found);
 }
 
 const struct instruction *step_poll(struct warp *warp, const struct instruction *instruction) {

@@ -20,7 +20,7 @@ struct grid {
     uint32_t most_resident; // how many blocks one worker may have under way
     char *launch_area, *thread_areas;
     struct recording recording;
-    bool alone;   // no helper has been invited, so atomic operations need not be atomic
+    bool alone;   // no helper has been invited, so only the program's own threads can contend
     bool sharing; // helpers may be invited
     uint64_t started_at;
 
