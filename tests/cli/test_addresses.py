@@ -129,6 +129,7 @@ def test_names_stay_text_in_the_log(kernhone):
     assert {(row["kernel"], row["file"]) for row in rows} == {("'" + name, "'" + name)}
 
 
+@pytest.mark.unsanitized
 def test_a_long_log_is_streamed_in_bounded_memory(kernhone):
     kernhone("addresses", *EMULATOR, "--save=r.run", PATTERNS, "--", "reread", 256)
     change(kernhone.folder / "r.run", *["INSERT INTO request_log SELECT * FROM request_log"] * 4)

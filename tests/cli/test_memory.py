@@ -127,8 +127,9 @@ def test_a_crash_keeps_what_was_read_back(habits, habit):
     assert report["program_exit"] == 128 + signal.SIGSEGV
 
 
-def test_a_timeout_keeps_what_was_read_back(habits):
-    report = habits("hang", "--timeout", 3, status=124)
+def test_a_timeout_keeps_what_was_read_back(habits, device):
+    # On a GPU that other tests share, starting alone can take seconds.
+    report = habits("hang", "--timeout", 3 if device == "emulator" else 30, status=124)
     assert (loads(report), report["partial"]) == ([2], True)
 
 

@@ -248,6 +248,7 @@ def test_generated_code_is_named_from_its_listing(kernhone, build):
     "scene, kind, comment",
     [("allocate", "allocation", "the allocation"), ("copy", "copying", "the copy")],
 )
+@pytest.mark.unsanitized
 def test_time_in_the_c_library_is_charged_to_its_caller(sample, build, scene, kind, comment):
     findings = sample(build("scenes.c"), scene)["findings"]
     finding = next(finding for finding in findings if finding["kind"] == kind)
