@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import resource
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
@@ -48,7 +49,8 @@ def measure(kernhone, command, launches, kernels, alone_kib):
     found = json.loads(Path("out.json").read_text())["kernels"]
     if (sum(each["launches"] for each in found), len(found)) != (launches, kernels):
         raise SystemExit(f"{command} lost launches or kernels")
-    return (int(resident) - alone_kib) / 1024, seconds, timed(kernhone, "report")[1]
+    report_seconds = statistics.median(timed(kernhone, "report")[1] for _ in range(5))
+    return (int(resident) - alone_kib) / 1024, seconds, report_seconds
 
 
 def main():

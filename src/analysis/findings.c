@@ -29,15 +29,6 @@ json_t *finding_format(const struct finding *finding, const char *format, ...) {
     return item;
 }
 
-void ranking_add(struct ranking *ranking, const struct selection *selection, json_t *item,
-                 json_t *findings, double weight) {
-    struct ranked ranked = {item, findings, weight, ranking->items.count};
-    if (ARRAY_PUSH(&ranking->items, ranked)) return;
-    json_decref(item);
-    json_decref(findings);
-    run_mark_out_of_memory(selection->run);
-}
-
 static int in_order(const void *left, const void *right) {
     const struct ranked *a = left, *b = right;
     return COMPARE(a->order, b->order);
@@ -48,9 +39,28 @@ static int heaviest_first(const void *left, const void *right) {
     return a->weight != b->weight ? COMPARE(b->weight, a->weight) : in_order(left, right);
 }
 
-static size_t kept_count(const struct ranking *ranking, const struct question *question) {
-    return question->top && question->top < ranking->items.count ? question->top
-                                                                 : ranking->items.count;
+static void keep_heaviest(struct ranking *ranking, const struct question *question) {
+    ARRAY_SORT(&ranking->items, heaviest_first);
+    while (question->top && ranking->items.count > question->top) {
+        struct ranked *last = &ranking->items.items[--ranking->items.count];
+        json_decref(last->item);
+        json_decref(last->findings);
+    }
+}
+
+void ranking_add(struct ranking *ranking, const struct selection *selection, json_t *item,
+                 json_t *findings, double weight) {
+    struct ranked ranked = {item, findings, weight, ranking->added_count++};
+    ranking->finding_count += json_array_size(findings);
+    if (!ARRAY_PUSH(&ranking->items, ranked)) {
+        json_decref(item);
+        json_decref(findings);
+        run_mark_out_of_memory(selection->run);
+    }
+    // Cutting on the way keeps memory to the size of the answer, however large the run.
+    const struct question *question = selection->question;
+    if (question->top && ranking->items.count / 2 >= question->top)
+        keep_heaviest(ranking, question);
 }
 
 static void rank_findings(struct ranking *findings, const struct selection *selection,
@@ -66,31 +76,25 @@ static void rank_findings(struct ranking *findings, const struct selection *sele
     }
 }
 
-static void put_items(json_t *document, const char *key, struct ranking *ranking, size_t kept) {
+static void put_items(json_t *document, const char *key, struct ranking *ranking) {
     json_t *list = document_put(document, key, json_array());
     ARRAY_EACH (ranked, &ranking->items) {
-        if (ranked < ranking->items.items + kept)
-            document_append(list, ranked->item);
-        else
-            json_decref(ranked->item);
+        document_append(list, ranked->item);
         json_decref(ranked->findings);
     }
     ARRAY_FREE(&ranking->items);
 }
 
 void ranking_finish(struct ranking *ranking, const struct selection *selection, json_t *document) {
-    size_t finding_count = 0, kept = kept_count(ranking, selection->question);
-    ARRAY_EACH (kernel, &ranking->items) finding_count += json_array_size(kernel->findings);
-    document_put_count(document, "kernel_count", ranking->items.count);
-    document_put_count(document, "finding_count", finding_count);
+    document_put_count(document, "kernel_count", ranking->added_count);
+    document_put_count(document, "finding_count", ranking->finding_count);
 
-    ARRAY_SORT(&ranking->items, heaviest_first);
-    if (selection->question->per_launch && kept)
-        qsort(ranking->items.items, kept, sizeof *ranking->items.items, in_order);
+    keep_heaviest(ranking, selection->question);
+    if (selection->question->per_launch) ARRAY_SORT(&ranking->items, in_order);
     struct ranking findings = {0};
-    for (size_t at = 0; at < kept; at++)
+    for (size_t at = 0; at < ranking->items.count; at++)
         rank_findings(&findings, selection, &ranking->items.items[at], at);
-    ARRAY_SORT(&findings.items, heaviest_first);
-    put_items(document, "findings", &findings, kept_count(&findings, selection->question));
-    put_items(document, "kernels", ranking, kept);
+    keep_heaviest(&findings, selection->question);
+    put_items(document, "findings", &findings);
+    put_items(document, "kernels", ranking);
 }

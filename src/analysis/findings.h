@@ -20,7 +20,8 @@ json_t *finding_format(const struct finding *finding, const char *format, ...) P
 
 // Zero it, add each entry's item for kernels[], and finish.
 struct ranking {
-    ARRAY(struct ranked) items;
+    ARRAY(struct ranked) items; // that may yet be among the --top
+    size_t added_count, finding_count;
 };
 
 struct ranked {
@@ -29,7 +30,8 @@ struct ranked {
     size_t order;
 };
 
-// Takes over `item` and a reference to the array `findings`, which several entries may share.
+// Takes over `item` and a reference to the array `findings`, which several entries may share. Both
+// must be complete, and may be freed at once.
 void ranking_add(struct ranking *ranking, const struct selection *selection, json_t *item,
                  json_t *findings, double weight);
 

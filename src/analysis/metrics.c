@@ -55,6 +55,7 @@ struct analysis {
     size_t first_extra;  // of the chosen: from here on, one is shown only where it is known
     struct map sheets;   // by family
     struct map counters; // by entry and name
+    struct map unknowns; // JSON that entries share, by unit and reason
     struct input_reader reader;
     struct follower readings;
     struct outcome *outcomes; // of each entry
@@ -166,6 +167,9 @@ static bool add_launch(struct analysis *analysis, const struct run_launch *launc
     }
     struct sheet *sheet = outcome->sheet;
     if (!sheet || !outcome->summaries) return false;
+    // The summaries of thousands of kernels do not fit in the cache.
+    for (size_t at = 0; at < value_count(analysis); at++)
+        __builtin_prefetch(&outcome->summaries[at], 1);
 
     inputs_read(&analysis->reader, &sheet->formulas, launch);
     unsigned methods = sheet->formulas.family == FAMILY_COUNTED
@@ -250,6 +254,16 @@ static void flag_if_impossible(const struct metric *metric, const struct summary
                                              metric->name, number, is_share ? "%" : ""));
 }
 
+static json_t *describe_unknown(struct analysis *analysis, const char *unit, const char *reason) {
+    uint64_t key = hash_string(hash_string(0, unit), reason);
+    json_t *value = map_get(&analysis->unknowns, key);
+    if (value) return json_incref(value);
+    value = json_pack("{sn}", "avg");
+    document_put_text(value, "unit", unit);
+    document_put_text(value, "reason", reason);
+    return value && map_put(&analysis->unknowns, key, value) ? json_incref(value) : value;
+}
+
 static void put_metrics(struct analysis *analysis, size_t entry, json_t *item, json_t *findings) {
     json_t *values = document_put(item, "metrics", json_object());
     for (size_t at = CLUE_COUNT; at < value_count(analysis); at++) {
@@ -258,13 +272,15 @@ static void put_metrics(struct analysis *analysis, size_t entry, json_t *item, j
         const struct metric *metric = metric_find(name);
         if (!metric && !is_counter_name(name)) continue; // a later release's
         if (!summary->count && at - CLUE_COUNT >= analysis->first_extra) continue;
-        json_t *value = document_put(
-            values, name, summary->count ? describe_summary(summary, 1) : json_pack("{sn}", "avg"));
-        document_put_text(value, "unit", metric ? metric->unit : "Count");
-        if (!summary->count)
-            document_put_text(value, "reason", why_unknown(analysis, entry, at));
-        else if (metric)
-            flag_if_impossible(metric, summary, value, findings);
+        const char *unit = metric ? metric->unit : "Count";
+        if (!summary->count) {
+            document_put(values, name,
+                         describe_unknown(analysis, unit, why_unknown(analysis, entry, at)));
+            continue;
+        }
+        json_t *value = document_put(values, name, describe_summary(summary, 1));
+        document_put_text(value, "unit", unit);
+        if (metric) flag_if_impossible(metric, summary, value, findings);
     }
 }
 
@@ -339,6 +355,8 @@ json_t *analyse_metrics(const struct selection *selection) {
 
     MAP_EACH (sheet, &analysis.sheets) formulas_free(&((struct sheet *)sheet->value)->formulas);
     map_free(&analysis.sheets);
+    MAP_EACH (unknown, &analysis.unknowns) json_decref(unknown->value);
+    map_free(&analysis.unknowns);
     map_free(&analysis.counters);
     inputs_free(&analysis.reader);
     ARRAY_FREE(&analysis.chosen);

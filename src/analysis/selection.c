@@ -75,7 +75,8 @@ static bool add_launch(struct selection *selection, struct map *uses, struct run
     struct entry *entry =
         groups && kernel->entry ? kernel->entry : new_entry(selection, kernel, launch);
     if (!entry) return false;
-    struct tally_use *use = map_get(uses, launch->tally);
+    struct tally_use *use = entry->tallies;
+    if (!use || use->tally != launch->tally) use = map_get(uses, launch->tally);
     if (!use) {
         use = ARENA_NEW(&selection->arena, struct tally_use, 1);
         if (!use || (groups && !map_put(uses, launch->tally, use))) return false;
@@ -104,8 +105,15 @@ static struct rows *all_launches(const struct selection *selection) {
     return run_query(run, "SELECT " LAUNCH_COLUMNS " FROM launches ORDER BY process, number", "");
 }
 
-static struct run_kernel *wanted_kernel(const struct selection *selection, struct rows *launch) {
-    struct run_kernel *kernel = map_get(&selection->kernels_by_id, row_count(launch, KERNEL));
+// Programs launch their kernels in the same order again and again. With thousands of kernels,
+// following that order saves a cache miss at every row.
+static struct run_kernel *wanted_kernel(const struct selection *selection,
+                                        struct run_launch *launch) {
+    uint64_t id = row_count(launch->rows, KERNEL);
+    struct run_kernel *last = launch->last_kernel, *kernel = last ? last->successor : NULL;
+    if (!kernel || kernel->id != id) kernel = map_get(&selection->kernels_by_id, id);
+    if (last) last->successor = kernel;
+    launch->last_kernel = kernel;
     if (!kernel) run_mark_damaged(selection->run, "a launch has no kernel");
     return kernel && kernel->wanted ? kernel : NULL;
 }
@@ -122,8 +130,9 @@ static uint64_t draw_key(struct rows *launch) {
 
 // Among the launches that were recorded, so on a whole run it is the one that a collector picks.
 static void draw_launches(struct selection *selection) {
-    for (struct rows *launch = all_launches(selection); rows_next(launch);) {
-        const struct run_kernel *kernel = wanted_kernel(selection, launch);
+    struct rows *launch = all_launches(selection);
+    for (struct run_launch cursor = {.rows = launch}; rows_next(launch);) {
+        const struct run_kernel *kernel = wanted_kernel(selection, &cursor);
         if (!kernel) continue;
         struct draw *draw = map_get(&selection->draws, draw_key(launch));
         if (!draw && (!(draw = ARENA_NEW(&selection->arena, struct draw, 1)) ||
@@ -148,7 +157,7 @@ static struct run_kernel *next_wanted(const struct selection *selection,
                                       struct run_launch *launch) {
     if (!launch->rows) launch->rows = all_launches(selection);
     while (rows_next(launch->rows)) {
-        struct run_kernel *kernel = wanted_kernel(selection, launch->rows);
+        struct run_kernel *kernel = wanted_kernel(selection, launch);
         if (!kernel || !wants_launch(selection, kernel, launch->rows)) continue;
         read_launch(launch->rows, launch);
         return kernel;

@@ -25,7 +25,8 @@ struct run_kernel {
     const char *name, *arch_name, *device, *origin, *counted_on;
     const struct arch *arch; // for a chip that is newer than the table, its vendor's default
     bool is_arch_known, wanted, selected;
-    struct entry *entry; // its latest
+    struct entry *entry;          // its latest
+    struct run_kernel *successor; // that was last launched after it
 };
 
 struct tally_use {
@@ -67,6 +68,7 @@ struct run_launch {
     uint64_t process, number, kernel_number, tally;
     uint32_t grid[3], block[3];
     struct rows *rows;
+    struct run_kernel *last_kernel; // of the last row, selected or not
 };
 bool selection_next_launch(const struct selection *selection, struct run_launch *launch);
 
