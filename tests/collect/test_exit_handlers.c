@@ -40,6 +40,9 @@ static void expect(const char *path, bool is_guarded, const char *expected) {
 }
 
 TEST(a_child_skips_the_librarys_handler_and_no_other) {
+#ifdef __SANITIZE_THREAD__ // it replaces atexit, so the library never calls __cxa_atexit itself
+    skip();
+#endif
     const char *const libraries[] = {BOUND_LAZILY, BOUND_AT_ONCE};
     for (int at = 0; at < 2; at++) {
         expect(libraries[at], false, "Lp Lp");

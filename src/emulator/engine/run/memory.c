@@ -253,13 +253,20 @@ static void serve_lane(struct warp *warp, const struct instruction *instruction,
     if (site->access != ACCESS_LOAD) copy_out(warp, lane, range, address, bytes, site->extent);
 }
 
+// Another thread of the program may be writing these bytes.
+static void peek(const struct warp *warp, unsigned lane, struct range range, uint64_t address,
+                 char *bytes, size_t size) {
+    for (size_t at = 0; at < size; at++)
+        bytes[at] = __atomic_load_n(host_byte(warp, lane, range, address + at), __ATOMIC_RELAXED);
+}
+
 static void serve_and_watch(struct warp *warp, const struct instruction *instruction, unsigned lane,
                             struct range range, uint64_t address) {
     char before[WIDEST_ACCESS], after[WIDEST_ACCESS];
     size_t size = site_at(warp, instruction->immediate)->extent;
-    copy_in(warp, lane, range, address, before, size);
+    peek(warp, lane, range, address, before, size);
     serve_lane(warp, instruction, lane, range, address);
-    copy_in(warp, lane, range, address, after, size);
+    peek(warp, lane, range, address, after, size);
     if (memcmp(before, after, size) != 0) warp->worker->watches_writes = false;
 }
 
