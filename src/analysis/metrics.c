@@ -38,6 +38,7 @@ struct sheet {
 struct outcome {
     struct sheet *sheet;
     struct summary *summaries;
+    struct last_tally tally;
     struct counter *counters, *last_counter;
     unsigned methods; // a bit for each of `method_names`
     uint64_t counted_launches;
@@ -171,7 +172,7 @@ static bool add_launch(struct analysis *analysis, const struct run_launch *launc
     for (size_t at = 0; at < value_count(analysis); at++)
         __builtin_prefetch(&outcome->summaries[at], 1);
 
-    inputs_read(&analysis->reader, &sheet->formulas, launch);
+    inputs_read(&analysis->reader, &sheet->formulas, launch, &outcome->tally);
     unsigned methods = sheet->formulas.family == FAMILY_COUNTED
                            ? 1
                            : read_counters(analysis, &sheet->formulas, launch);

@@ -168,14 +168,14 @@ static struct input **slots_of(struct input_reader *reader, const struct formula
 }
 
 void inputs_read(struct input_reader *reader, struct formulas *formulas,
-                 const struct run_launch *launch) {
+                 const struct run_launch *launch, struct last_tally *last) {
     const struct run_kernel *kernel = launch->entry->kernel;
     double numbers[COUNT_OF(known_inputs)];
     for (size_t at = 0; at < COUNT_OF(numbers); at++) numbers[at] = NAN;
     set_from_launch(reader, numbers, launch);
-    const double *counts =
-        formulas->family == FAMILY_COUNTED ? counts_of(reader, launch->tally) : NULL;
-    if (counts) memcpy(numbers + LAUNCH_INPUTS, counts, COUNT_INPUTS * sizeof *counts);
+    if (formulas->family == FAMILY_COUNTED && (!last->counts || last->id != launch->tally))
+        *last = (struct last_tally){launch->tally, counts_of(reader, launch->tally)};
+    if (last->counts) memcpy(numbers + LAUNCH_INPUTS, last->counts, COUNT_INPUTS * sizeof *numbers);
     if (kernel->is_arch_known) set_from_table(numbers, formulas->family, kernel->arch);
     const double *facts = device_of(reader, launch->process);
     for (size_t at = FIRST_CHIP_INPUT; facts && at < COUNT_OF(numbers); at++)

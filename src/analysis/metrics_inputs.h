@@ -15,9 +15,15 @@ struct input_reader {
     struct follower timings;
 };
 
+// What a kernel's previous launch counted, which its next mostly repeats. Zero it.
+struct last_tally {
+    uint64_t id;
+    const double *counts;
+};
+
 // Sets every input but the counters, which become unknown. Launches must come in their order.
 void inputs_read(struct input_reader *reader, struct formulas *formulas,
-                 const struct run_launch *launch);
+                 const struct run_launch *launch, struct last_tally *last);
 
 // What the user is told when an input that is no counter is unknown.
 const char *input_why_unknown(const char *name);
