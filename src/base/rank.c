@@ -49,14 +49,14 @@ struct rank rank_own(void) {
     return rank_in(NULL);
 }
 
-struct rank rank_of_process(uint32_t process_id) {
+bool rank_of_process(uint32_t process_id, struct rank *rank) {
     char path[40];
     snprintf(path, sizeof path, "/proc/%u/environ", process_id);
     struct text environment = {0};
     struct error ignored;
-    struct rank rank = file_read(path, LARGEST_ENVIRONMENT, &environment, &ignored)
-                           ? rank_in(&environment)
-                           : (struct rank){0};
+    bool is_seen =
+        file_read(path, LARGEST_ENVIRONMENT, &environment, &ignored) && environment.length;
+    if (is_seen) *rank = rank_in(&environment);
     text_free(&environment);
-    return rank;
+    return is_seen;
 }

@@ -115,6 +115,25 @@ def test_hotspots_has_each_ranks_samples(kernhone, job, wraps_launcher):
     assert [each["rank"] for each in report["spread"]["ranks"]] == list(range(8))
 
 
+def test_hotspots_sees_a_rank_that_an_exec_under_the_same_name_brings(kernhone):
+    """A launcher's child is sampled first with the launcher's environment."""
+    (kernhone.folder / "launch.py").write_text("""
+import os, sys, time
+if "RANK" not in os.environ:
+    child = os.fork()
+until = time.process_time() + 0.5
+while time.process_time() < until:
+    pass
+if "RANK" not in os.environ:
+    rank = {"RANK": str(int(not child)), "WORLD_SIZE": "2"}
+    os.execve(sys.executable, [sys.executable, __file__], os.environ | rank)
+if os.environ["RANK"] == "0":
+    os.wait()
+""")
+    report = kernhone.json("hotspots", "--", sys.executable, "launch.py")
+    assert [each["rank"] for each in report["spread"]["ranks"]] == [0, 1]
+
+
 @pytest.mark.parametrize(
     "command", ["heatmap", "blocks", "addresses", "trace", "metrics", "source"]
 )

@@ -20,7 +20,7 @@ static struct process *find_process(struct processes *processes, uint32_t id) {
 struct thread *processes_thread(struct processes *processes, uint32_t process, uint32_t id) {
     struct thread *thread = map_get(&processes->threads, id);
     if (thread || !(thread = malloc(sizeof *thread))) return thread;
-    *thread = (struct thread){id, find_process(processes, process), "[unknown]", NULL};
+    *thread = (struct thread){id, find_process(processes, process), "[unknown]", NULL, false};
     if (!thread->process || !map_put(&processes->threads, id, thread)) {
         free(thread);
         return NULL;
@@ -51,7 +51,9 @@ bool processes_rename(struct processes *processes, uint32_t process, uint32_t id
     if (!thread) return false;
     if (strcmp(thread->name, name) != 0) thread->tally = NULL;
     snprintf(thread->name, sizeof thread->name, "%s", *name ? name : "[unnamed]");
-    if (by_exec) unmap_all(thread->process);
+    if (!by_exec) return true;
+    thread->is_rank_read = false;
+    unmap_all(thread->process);
     return true;
 }
 

@@ -23,6 +23,7 @@ struct thread {
     struct process *process;
     char name[THREAD_NAME_SIZE];
     struct thread_tally *tally; // the profile's; cleared when the name changes
+    bool is_rank_read; // into the tally; cleared by an exec, which brings a new environment
 };
 
 struct processes {

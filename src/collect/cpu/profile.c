@@ -65,10 +65,10 @@ static struct thread_tally *find_tally(struct profile *profile, struct thread *t
         return thread->tally = profile->threads.items[MOST_THREADS];
     struct thread_tally *tally = ARENA_NEW(&profile->arena, struct thread_tally, 1);
     if (!tally) return NULL;
+    thread->is_rank_read = false;
     if (profile->threads.count < MOST_THREADS)
         *tally = (struct thread_tally){.process = thread->process->id,
                                        .thread = thread->id,
-                                       .rank = rank_of_process(thread->process->id),
                                        .name = arena_string(&profile->arena, thread->name)};
     else
         tally->name = other_threads;
@@ -141,6 +141,9 @@ bool profile_add_sample(struct profile *profile, struct thread *thread,
     struct stack *found = tally ? find_stack(profile, tally->root, stack) : NULL;
     if (!found || !mark_changed(profile, found)) return false;
     found->samples++;
+    // One try in each batch, since a process may have no environment at all.
+    if (!thread->is_rank_read && !tally->has_changed && tally->process)
+        thread->is_rank_read = rank_of_process(tally->process, &tally->rank);
     tally->samples++;
     tally->has_changed = true;
     return true;
