@@ -1,4 +1,4 @@
-// An ELF file: its line table, its types, AMD's metadata, and its sizes and symbols.
+// An ELF file: its line table, its types, AMD's metadata, and its sizes and symbols, as for PTX.
 #include "fuzz/fuzz.h"
 #include "learn/phases/object.h"
 #include "run/amd_metadata.h"
@@ -6,7 +6,7 @@
 #include "validate/types/debug_types.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    struct text code = {malloc(size + !size), size, size, false}, names = {0};
+    struct text code = {calloc(size + 1, 1), size, size + 1, false}, names = {0};
     require(code.bytes != NULL);
     memcpy(code.bytes, bytes, size);
     struct line_table *table = line_table_read(bytes, size);

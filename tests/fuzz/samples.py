@@ -62,6 +62,7 @@ def code_objects(folder):
     hip += ("--offload-arch=gfx942", "-o")
     run(folder, *nvcc, "lines.o", "-lineinfo")
     run(folder, *nvcc, "types.o", "-G")
+    run(folder, nvidia_tool("nvcc"), "-ptx", "-lineinfo", "k.cu", "-o", "ptx.o")
     run(folder, *hip, "bundle.o")
     run(folder, *hip, "amd.o", "--no-gpu-bundle-output", "-g")
     run(folder, "clang-22", "-xc++", "-w", "-gdwarf-4", "-c", "k.cu", "-o", "host.o")
