@@ -40,6 +40,7 @@ def test_clangs_errors(kernhone, vendor):
     assert document["arch"] == {"cuda": "sm_90", "hip": "gfx942"}[vendor]
 
 
+@pytest.mark.unsanitized
 def test_nvccs_errors_need_no_gpu(kernhone):
     document = build(kernhone, "a.cu", FAULTY, "--device=gpu", "-c")
     assert places(document) == [
@@ -53,6 +54,7 @@ def test_nvccs_errors_need_no_gpu(kernhone):
     assert document["diagnostics"][0]["code"] == "177-D"
 
 
+@pytest.mark.unsanitized
 def test_an_error_of_ptxas(kernhone):
     source = "__global__ void k(int *p) { __shared__ int s[1 << 20]; s[*p] = 1; *p = s[0]; }"
     [error] = build(kernhone, "a.cu", source, "--device=gpu", "-c")["diagnostics"]

@@ -1,6 +1,7 @@
 """`--format html`, as Chromium shows it."""
 
 import math
+import os
 import shutil
 
 import pytest
@@ -34,7 +35,9 @@ WITH_MARKUP = [
 def tab():
     with sync_playwright() as playwright:
         program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-        browser = playwright.chromium.launch(executable_path=program)
+        # A preloaded sanitizer would hang it.
+        environment = os.environ | {"LD_PRELOAD": ""}
+        browser = playwright.chromium.launch(executable_path=program, env=environment)
         yield browser.new_context(offline=True).new_page()
         browser.close()
 

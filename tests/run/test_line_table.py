@@ -32,7 +32,7 @@ def lines_by_nvdisasm(folder, cubin):
 )
 def test_every_instruction_gets_nvdisasms_line(tmp_path, source, flags):
     build = ["-cubin", "-lineinfo", *flags.split(), SOURCES[source], "-o", "code.cubin"]
-    run(tmp_path, nvidia_tool("nvcc"), *build)
+    run(tmp_path, nvidia_tool("nvcc"), *build, LD_PRELOAD="")  # a sanitizer crashes it
     expected = dict(lines_by_nvdisasm(tmp_path, "code.cubin"))
     assert len(expected) > 300
     (tmp_path / "queries").write_text("\n".join(expected) + "\n")

@@ -82,6 +82,7 @@ libscale.a: scale.o
 }
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("vendor", VENDORS)
 def test_a_makefile_with_relocatable_device_code(tmp_path, vendor):
     save(tmp_path, PROJECT, vendor)

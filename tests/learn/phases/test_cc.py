@@ -182,6 +182,7 @@ def test_the_cache_tells_flags_and_sources_apart(kernhone):
         assert run(kernhone.folder / "a.out").returncode == int(flags[0][-1])
 
 
+@pytest.mark.unsanitized
 def test_a_sanitizer_still_catches(kernhone):
     overflow = "static void print(const char *text, long length) {\n    write(1, text,"
     source = LEDGER.read_text().replace(overflow, overflow.replace("1,", "text[length],"))

@@ -1,6 +1,7 @@
 """The policy `regalloc`, in each of its hosts."""
 
 import json
+import os
 import re
 
 import numpy as np
@@ -145,7 +146,7 @@ def test_it_goes_with_the_search_for_smaller_code(tmp_path):
         "cc",
         *both,
         folder=tmp_path,
-        env={"XDG_CACHE_HOME": str(tmp_path), "PATH": "/usr/bin"},
+        env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)},
     )
     plain_object(tmp_path, "x86_64")
     assert prints(tmp_path, "x86_64", "pressure.o") == prints(tmp_path, "x86_64", "plain.o")
