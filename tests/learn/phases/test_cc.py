@@ -273,6 +273,7 @@ def test_a_model_that_dies_is_an_error(kernhone):
     assert compiler.returncode == 1
 
 
+@pytest.mark.unsanitized
 def test_a_pass_that_crashes_inside_clang_costs_only_its_candidate(kernhone):
     # LLVM 22's jump threading crashes on this program, under one of the policy's choices.
     output("csmith", "--seed", "506", "-o", "p.c", folder=kernhone.folder)
