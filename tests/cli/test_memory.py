@@ -114,6 +114,11 @@ def test_threads_forks_and_resets_lose_nothing(habits):
     assert [kernel["launches"] for kernel in habits("reset")["kernels"]] == [1, 1]
 
 
+@pytest.mark.parametrize("habit", ["brief-threads", "waited-threads"])
+def test_streams_may_end_at_any_moment(habits, habit):
+    assert loads(habits(habit, count=25)) == [25 * 20 * (1 + 2 + 3 + 4)]
+
+
 def test_the_collectors_memory_does_not_grow_with_launches(kernhone, device):
     done = kernhone("memory", "--device", device, "--format", "json", HABITS, "--", "many", 100000)
     assert loads(json.loads(done.stdout)) == [150000]

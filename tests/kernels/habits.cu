@@ -1,5 +1,6 @@
 // The ways in which programs launch kernels and end. Usage: habits HABIT [COUNT]
 // One launch of `spread` makes 4 loads of 4 * stride sectors each, and 4 stores of 4 sectors.
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -97,6 +98,17 @@ static void threads(int count) {
     for (std::thread &worker : workers) worker.join();
 }
 
+// Threads end, and streams with them, while others launch or wait for the whole device.
+static void brief_threads(int rounds, bool is_waited_for) {
+    std::atomic<bool> waits(is_waited_for);
+    std::thread waiter([&] {
+        while (waits) cudaDeviceSynchronize();
+    });
+    for (int round = 0; round < rounds; round++) threads(20);
+    waits = false;
+    waiter.join();
+}
+
 static void meeting() {
     int *flags = (int *)out;
     cudaStream_t first, second;
@@ -170,6 +182,7 @@ int main(int argc, char **argv) {
     if (is("graph")) graph(count);
     if (is("wide-graph")) wide_graph(count);
     if (is("threads")) threads(count);
+    if (is("brief-threads") || is("waited-threads")) brief_threads(count, is("waited-threads"));
     if (is("meeting")) meeting();
     if (is("marked")) marked();
     if (is("workers")) workers(count);

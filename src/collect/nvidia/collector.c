@@ -271,7 +271,8 @@ static void on_stream_waited(const Sanitizer_SynchronizeData *waited) {
 }
 
 static void on_stream_ending(const Sanitizer_ResourceStreamData *ending) {
-    read_stream(ending->context, ending->hStream);
+    struct readback *readback = find_readback(ending->context);
+    if (readback) readback_stream_ending(readback, ending->hStream);
 }
 
 static void on_context_waited(const Sanitizer_SynchronizeData *waited) {

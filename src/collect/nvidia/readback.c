@@ -38,6 +38,7 @@ struct readback {
     pthread_mutex_t lock;
     struct pool pool;
     struct queue queued;
+    struct queue finished; // on streams that are gone
 };
 
 // Between the driver's callbacks before and after queueing a launch or a graph.
@@ -56,6 +57,12 @@ static struct pending *take_first(struct queue *queue) {
     struct pending *pending = queue->first;
     if (pending && !(queue->first = pending->next)) queue->last = NULL;
     return pending;
+}
+
+static void move_all(struct readback *readback, struct queue *from, struct queue *to) {
+    pthread_mutex_lock(&readback->lock);
+    for (struct pending *pending; (pending = take_first(from));) append(to, pending);
+    pthread_mutex_unlock(&readback->lock);
 }
 
 static char *pages_in(char *memory, const struct pending *pending) {
@@ -112,6 +119,106 @@ void readback_close(struct readback *readback) {
     free(readback);
 }
 
+// Copies the tables to the mirror and zeroes them, with one call for each run of neighbours.
+static SanitizerResult fetch(struct readback *readback, const struct pending *first,
+                             Sanitizer_StreamHandle stream) {
+    SanitizerResult result = sanitizerStreamSynchronize(stream);
+    while (first && !result) {
+        if (!first->counted.kernel) {
+            first = first->next;
+            continue;
+        }
+        const struct pending *end = first;
+        uint32_t pages = 0;
+        for (; end && end->counted.kernel && end->first_page == first->first_page + pages;
+             end = end->next)
+            pages += end->page_count;
+        char *device = pages_in(readback->device, first);
+        size_t bytes = (size_t)pages * PAGE_BYTES;
+        result =
+            sanitizerMemcpyDeviceToHost(pages_in(readback->mirror, first), device, bytes, stream);
+        if (!result) result = sanitizerMemset(device, 0, bytes, stream);
+        first = end;
+    }
+    // Another stream may get these pages next, so the zeros must be there first.
+    return result ? result : sanitizerStreamSynchronize(stream);
+}
+
+static void record(struct readback *readback, struct pending *pending, SanitizerResult result) {
+    struct launch *launch = &pending->counted.launch;
+    if (result) {
+        char reason[200];
+        snprintf(reason, sizeof reason,
+                 "its counts could not be read back (%s); a kernel may have faulted",
+                 sanitizer_describe(result));
+        counted_abandon(&pending->counted, reason);
+        return;
+    }
+    const struct pending *directory = pending->directory;
+    if (directory &&
+        ((struct table_header *)pages_in(readback->mirror, directory))->events & TABLE_STRANGER)
+        recorder_uncounted(readback->recorder, launch,
+                           "kernels that its graph started without the driver announcing them");
+    counted_record(&pending->counted, pages_in(readback->mirror, pending));
+}
+
+static struct queue take_stream(struct readback *readback, Sanitizer_StreamHandle stream) {
+    struct queue mine = {0}, others = {0};
+    pthread_mutex_lock(&readback->lock);
+    for (struct pending *pending; (pending = take_first(&readback->queued));)
+        append(pending->stream == stream ? &mine : &others, pending);
+    readback->queued = others;
+    pthread_mutex_unlock(&readback->lock);
+    return mine;
+}
+
+// Reads these, and those of streams that are gone, through `stream`.
+static void read_tables(struct readback *readback, struct queue mine,
+                        Sanitizer_StreamHandle stream) {
+    move_all(readback, &readback->finished, &mine);
+    if (!mine.first) return;
+
+    SanitizerResult result = fetch(readback, mine.first, stream);
+    ring_flush(readback->drain);
+    for (struct pending *pending = mine.first; pending; pending = pending->next)
+        if (pending->counted.module) record(readback, pending, result);
+    pthread_mutex_lock(&readback->lock);
+    for (struct pending *pending; (pending = take_first(&mine));) {
+        pool_give_back(&readback->pool, pending->first_page, pending->page_count);
+        free(pending);
+    }
+    pthread_mutex_unlock(&readback->lock);
+}
+
+void readback_stream(struct readback *readback, Sanitizer_StreamHandle stream) {
+    struct queue mine = take_stream(readback, stream);
+    if (mine.first) read_tables(readback, mine, stream);
+}
+
+// If the wait fails, the context is broken, and so the later copy fails too and says why.
+void readback_stream_ending(struct readback *readback, Sanitizer_StreamHandle stream) {
+    struct queue mine = take_stream(readback, stream);
+    if (mine.first) sanitizerStreamSynchronize(stream);
+    move_all(readback, &mine, &readback->finished);
+}
+
+void readback_all(struct readback *readback) {
+    // Other threads may go on launching; the streams that were in use are enough.
+    ARRAY(Sanitizer_StreamHandle) streams = {0};
+    pthread_mutex_lock(&readback->lock);
+    for (const struct pending *pending = readback->queued.first; pending; pending = pending->next) {
+        bool known = false;
+        ARRAY_EACH (stream, &streams) known |= *stream == pending->stream;
+        if (!known && !ARRAY_PUSH(&streams, pending->stream)) break;
+    }
+    pthread_mutex_unlock(&readback->lock);
+    ARRAY_EACH (stream, &streams) readback_stream(readback, *stream);
+    ARRAY_FREE(&streams);
+    Sanitizer_StreamHandle null_stream = NULL;
+    sanitizerGetStreamHandle(readback->context, NULL, &null_stream);
+    read_tables(readback, (struct queue){0}, null_stream);
+}
+
 static bool take_pages(struct readback *readback, struct pending *pending) {
     pthread_mutex_lock(&readback->lock);
     bool taken = pool_take(&readback->pool, pending->page_count, &pending->first_page);
@@ -121,7 +228,7 @@ static bool take_pages(struct readback *readback, struct pending *pending) {
 
 static bool find_room(struct readback *readback, struct pending *pending) {
     if (take_pages(readback, pending)) return true;
-    readback_stream(readback, pending->stream);
+    read_tables(readback, take_stream(readback, pending->stream), pending->stream);
     if (take_pages(readback, pending)) return true;
     readback_all(readback);
     return take_pages(readback, pending);
@@ -200,87 +307,6 @@ void readback_withdraw(const char *reason) {
 }
 
 void readback_queued(struct readback *readback) {
-    pthread_mutex_lock(&readback->lock);
-    for (struct pending *pending; (pending = take_first(&unqueued.queue));)
-        append(&readback->queued, pending);
-    pthread_mutex_unlock(&readback->lock);
+    move_all(readback, &unqueued.queue, &readback->queued);
     unqueued.latest_launch = unqueued.directory = NULL;
-}
-
-// Copies the tables to the mirror and zeroes them, with one call for each run of neighbours.
-static SanitizerResult fetch(struct readback *readback, const struct pending *first) {
-    Sanitizer_StreamHandle stream = first->stream;
-    SanitizerResult result = sanitizerStreamSynchronize(stream);
-    while (first && !result) {
-        if (!first->counted.kernel) {
-            first = first->next;
-            continue;
-        }
-        const struct pending *end = first;
-        uint32_t pages = 0;
-        for (; end && end->counted.kernel && end->first_page == first->first_page + pages;
-             end = end->next)
-            pages += end->page_count;
-        char *device = pages_in(readback->device, first);
-        size_t bytes = (size_t)pages * PAGE_BYTES;
-        result =
-            sanitizerMemcpyDeviceToHost(pages_in(readback->mirror, first), device, bytes, stream);
-        if (!result) result = sanitizerMemset(device, 0, bytes, stream);
-        first = end;
-    }
-    // Another stream may get these pages next, so the zeros must be there first.
-    return result ? result : sanitizerStreamSynchronize(stream);
-}
-
-static void record(struct readback *readback, struct pending *pending, SanitizerResult result) {
-    struct launch *launch = &pending->counted.launch;
-    if (result) {
-        char reason[200];
-        snprintf(reason, sizeof reason,
-                 "its counts could not be read back (%s); a kernel may have faulted",
-                 sanitizer_describe(result));
-        counted_abandon(&pending->counted, reason);
-        return;
-    }
-    const struct pending *directory = pending->directory;
-    if (directory &&
-        ((struct table_header *)pages_in(readback->mirror, directory))->events & TABLE_STRANGER)
-        recorder_uncounted(readback->recorder, launch,
-                           "kernels that its graph started without the driver announcing them");
-    counted_record(&pending->counted, pages_in(readback->mirror, pending));
-}
-
-void readback_stream(struct readback *readback, Sanitizer_StreamHandle stream) {
-    struct queue mine = {0}, others = {0};
-    pthread_mutex_lock(&readback->lock);
-    for (struct pending *pending; (pending = take_first(&readback->queued));)
-        append(pending->stream == stream ? &mine : &others, pending);
-    readback->queued = others;
-    pthread_mutex_unlock(&readback->lock);
-    if (!mine.first) return;
-
-    SanitizerResult result = fetch(readback, mine.first);
-    ring_flush(readback->drain);
-    for (struct pending *pending = mine.first; pending; pending = pending->next)
-        if (pending->counted.module) record(readback, pending, result);
-    pthread_mutex_lock(&readback->lock);
-    for (struct pending *pending; (pending = take_first(&mine));) {
-        pool_give_back(&readback->pool, pending->first_page, pending->page_count);
-        free(pending);
-    }
-    pthread_mutex_unlock(&readback->lock);
-}
-
-void readback_all(struct readback *readback) {
-    // Other threads may go on launching; the streams that were in use are enough.
-    ARRAY(Sanitizer_StreamHandle) streams = {0};
-    pthread_mutex_lock(&readback->lock);
-    for (const struct pending *pending = readback->queued.first; pending; pending = pending->next) {
-        bool known = false;
-        ARRAY_EACH (stream, &streams) known |= *stream == pending->stream;
-        if (!known && !ARRAY_PUSH(&streams, pending->stream)) break;
-    }
-    pthread_mutex_unlock(&readback->lock);
-    ARRAY_EACH (stream, &streams) readback_stream(readback, *stream);
-    ARRAY_FREE(&streams);
 }

@@ -40,5 +40,8 @@ void readback_queued(struct readback *readback);
 // Reads the tables of the launches queued on one stream, or on all. It waits for them if need be.
 void readback_stream(struct readback *readback, Sanitizer_StreamHandle stream);
 void readback_all(struct readback *readback);
+// Waits for the stream, and leaves its tables to the next reading. When a thread ends, the driver
+// destroys its stream under a lock that comes after the one a copy takes: a copy could deadlock.
+void readback_stream_ending(struct readback *readback, Sanitizer_StreamHandle stream);
 
 #endif
