@@ -114,7 +114,7 @@ def test_threads_forks_and_resets_lose_nothing(habits):
     assert [kernel["launches"] for kernel in habits("reset")["kernels"]] == [1, 1]
 
 
-@pytest.mark.parametrize("habit", ["brief-threads", "waited-threads"])
+@pytest.mark.parametrize("habit", ["brief-threads", "waited-threads", "crowded-threads"])
 def test_streams_may_end_at_any_moment(habits, habit):
     assert loads(habits(habit, count=25)) == [25 * 20 * (1 + 2 + 3 + 4)]
 

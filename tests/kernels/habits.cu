@@ -98,15 +98,20 @@ static void threads(int count) {
     for (std::thread &worker : workers) worker.join();
 }
 
-// Threads end, and streams with them, while others launch or wait for the whole device.
-static void brief_threads(int rounds, bool is_waited_for) {
-    std::atomic<bool> waits(is_waited_for);
-    std::thread waiter([&] {
-        while (waits) cudaDeviceSynchronize();
+// Threads end, and streams with them, while another thread does something over and over.
+static void brief_threads(int rounds, void (*meanwhile)()) {
+    std::atomic<bool> goes_on(meanwhile != nullptr);
+    std::thread other([&] {
+        while (goes_on) meanwhile();
     });
     for (int round = 0; round < rounds; round++) threads(20);
-    waits = false;
-    waiter.join();
+    goes_on = false;
+    other.join();
+}
+
+// Repeated with no wait, it fills the collector's pool.
+static void clear_on_own_stream() {
+    clear<<<1, 32, 0, cudaStreamPerThread>>>(out + 4096);
 }
 
 static void meeting() {
@@ -182,7 +187,9 @@ int main(int argc, char **argv) {
     if (is("graph")) graph(count);
     if (is("wide-graph")) wide_graph(count);
     if (is("threads")) threads(count);
-    if (is("brief-threads") || is("waited-threads")) brief_threads(count, is("waited-threads"));
+    if (is("brief-threads")) brief_threads(count, nullptr);
+    if (is("waited-threads")) brief_threads(count, [] { cudaDeviceSynchronize(); });
+    if (is("crowded-threads")) brief_threads(count, clear_on_own_stream);
     if (is("meeting")) meeting();
     if (is("marked")) marked();
     if (is("workers")) workers(count);

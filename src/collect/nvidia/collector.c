@@ -272,12 +272,16 @@ static void on_stream_waited(const Sanitizer_SynchronizeData *waited) {
 
 static void on_stream_ending(const Sanitizer_ResourceStreamData *ending) {
     struct readback *readback = find_readback(ending->context);
-    if (readback) readback_stream_ending(readback, ending->hStream);
+    if (readback) readback_finish(readback, ending->hStream);
+}
+
+static void on_context_wait(const Sanitizer_CallbackData *call) {
+    if (call->callbackSite == SANITIZER_API_ENTER) readback_context_waiting();
 }
 
 static void on_context_waited(const Sanitizer_SynchronizeData *waited) {
     struct readback *readback = find_readback(waited->context);
-    if (readback) readback_all(readback);
+    if (readback) readback_context_waited(readback);
 }
 
 static void on_copy(const Sanitizer_MemcpyData *copy) {
@@ -344,7 +348,14 @@ static void on_mapping(const Sanitizer_CallbackData *call) {
     ROW(DRIVER_API, cuProfilerStart, on_profiler_start)                                            \
     ROW(DRIVER_API, cuProfilerStop, on_profiler_stop)
 
+#if CUDA_VERSION >= 13000
+#define NEWER_EVENTS(ROW) ROW(DRIVER_API, cuCtxSynchronize_v2, on_context_wait)
+#else
+#define NEWER_EVENTS(ROW)
+#endif
+
 #define COUNTING_EVENTS(ROW)                                                                       \
+    NEWER_EVENTS(ROW)                                                                              \
     COMMON_EVENTS(ROW)                                                                             \
     ROW(RESOURCE, CONTEXT_CREATION_FINISHED, on_context_created)                                   \
     ROW(RESOURCE, CONTEXT_DESTROY_STARTING, on_context_ending)                                     \
@@ -358,6 +369,7 @@ static void on_mapping(const Sanitizer_CallbackData *call) {
     ROW(GRAPHS, NODE_LAUNCH_BEGIN, on_graph_node)                                                  \
     ROW(GRAPHS, LAUNCH_END, on_graph_end)                                                          \
     ROW(SYNCHRONIZE, STREAM_SYNCHRONIZED, on_stream_waited)                                        \
+    ROW(DRIVER_API, cuCtxSynchronize, on_context_wait)                                             \
     ROW(SYNCHRONIZE, CONTEXT_SYNCHRONIZED, on_context_waited)                                      \
     ROW(MEMCPY, STARTING, on_copy)                                                                 \
     ROW(DRIVER_API, cuMemcpyDtoH_v2, on_copy_to_host)                                              \

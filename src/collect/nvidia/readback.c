@@ -1,6 +1,7 @@
 #include "collect/nvidia/readback.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@ enum { PAGE_BYTES = TABLE_ALIGNMENT, FIRST_DIRECTORY_SHIFT = 7 };
 struct pending {
     struct pending *next;
     Sanitizer_StreamHandle stream;
+    uint64_t turn; // of its launch or graph, among all that were queued
     uint32_t first_page, page_count;
     struct counted_launch counted; // a directory has no kernel, and the shape of its entries
     const struct pending *directory;
@@ -38,7 +40,7 @@ struct readback {
     pthread_mutex_t lock;
     struct pool pool;
     struct queue queued;
-    struct queue finished; // on streams that are gone
+    struct queue finished; // their streams may be gone
 };
 
 // Between the driver's callbacks before and after queueing a launch or a graph.
@@ -46,6 +48,10 @@ static _Thread_local struct {
     struct queue queue;
     struct pending *latest_launch, *directory;
 } unqueued;
+
+static _Atomic uint64_t turn_count;
+// All up to this turn were in their streams when this thread's present call began.
+static _Thread_local uint64_t turn_seen;
 
 static void append(struct queue *queue, struct pending *pending) {
     pending->next = NULL;
@@ -162,17 +168,20 @@ static void record(struct readback *readback, struct pending *pending, Sanitizer
     counted_record(&pending->counted, pages_in(readback->mirror, pending));
 }
 
-static struct queue take_stream(struct readback *readback, Sanitizer_StreamHandle stream) {
+// Takes those of any stream up to a turn, or with a turn of 0 all of one stream.
+static struct queue take_queued(struct readback *readback, Sanitizer_StreamHandle stream,
+                                uint64_t turn) {
     struct queue mine = {0}, others = {0};
     pthread_mutex_lock(&readback->lock);
     for (struct pending *pending; (pending = take_first(&readback->queued));)
-        append(pending->stream == stream ? &mine : &others, pending);
+        append((turn ? pending->turn <= turn : pending->stream == stream) ? &mine : &others,
+               pending);
     readback->queued = others;
     pthread_mutex_unlock(&readback->lock);
     return mine;
 }
 
-// Reads these, and those of streams that are gone, through `stream`.
+// Reads these, and the finished ones, through `stream`.
 static void read_tables(struct readback *readback, struct queue mine,
                         Sanitizer_StreamHandle stream) {
     move_all(readback, &readback->finished, &mine);
@@ -191,18 +200,33 @@ static void read_tables(struct readback *readback, struct queue mine,
 }
 
 void readback_stream(struct readback *readback, Sanitizer_StreamHandle stream) {
-    struct queue mine = take_stream(readback, stream);
+    struct queue mine = take_queued(readback, stream, 0);
     if (mine.first) read_tables(readback, mine, stream);
 }
 
 // If the wait fails, the context is broken, and so the later copy fails too and says why.
-void readback_stream_ending(struct readback *readback, Sanitizer_StreamHandle stream) {
-    struct queue mine = take_stream(readback, stream);
+void readback_finish(struct readback *readback, Sanitizer_StreamHandle stream) {
+    struct queue mine = take_queued(readback, stream, 0);
     if (mine.first) sanitizerStreamSynchronize(stream);
     move_all(readback, &mine, &readback->finished);
 }
 
-void readback_all(struct readback *readback) {
+static Sanitizer_StreamHandle default_stream(const struct readback *readback) {
+    Sanitizer_StreamHandle stream = NULL;
+    sanitizerGetStreamHandle(readback->context, NULL, &stream);
+    return stream;
+}
+
+void readback_context_waiting(void) {
+    turn_seen = turn_count;
+}
+
+void readback_context_waited(struct readback *readback) {
+    if (turn_seen)
+        read_tables(readback, take_queued(readback, NULL, turn_seen), default_stream(readback));
+}
+
+static void finish_all(struct readback *readback) {
     // Other threads may go on launching; the streams that were in use are enough.
     ARRAY(Sanitizer_StreamHandle) streams = {0};
     pthread_mutex_lock(&readback->lock);
@@ -212,11 +236,13 @@ void readback_all(struct readback *readback) {
         if (!known && !ARRAY_PUSH(&streams, pending->stream)) break;
     }
     pthread_mutex_unlock(&readback->lock);
-    ARRAY_EACH (stream, &streams) readback_stream(readback, *stream);
+    ARRAY_EACH (stream, &streams) readback_finish(readback, *stream);
     ARRAY_FREE(&streams);
-    Sanitizer_StreamHandle null_stream = NULL;
-    sanitizerGetStreamHandle(readback->context, NULL, &null_stream);
-    read_tables(readback, (struct queue){0}, null_stream);
+}
+
+void readback_all(struct readback *readback) {
+    finish_all(readback);
+    read_tables(readback, (struct queue){0}, default_stream(readback));
 }
 
 static bool take_pages(struct readback *readback, struct pending *pending) {
@@ -228,9 +254,10 @@ static bool take_pages(struct readback *readback, struct pending *pending) {
 
 static bool find_room(struct readback *readback, struct pending *pending) {
     if (take_pages(readback, pending)) return true;
-    read_tables(readback, take_stream(readback, pending->stream), pending->stream);
+    read_tables(readback, take_queued(readback, pending->stream, 0), pending->stream);
     if (take_pages(readback, pending)) return true;
-    readback_all(readback);
+    finish_all(readback);
+    read_tables(readback, (struct queue){0}, pending->stream);
     return take_pages(readback, pending);
 }
 
@@ -307,6 +334,9 @@ void readback_withdraw(const char *reason) {
 }
 
 void readback_queued(struct readback *readback) {
+    turn_seen = ++turn_count;
+    for (struct pending *pending = unqueued.queue.first; pending; pending = pending->next)
+        pending->turn = turn_seen;
     move_all(readback, &unqueued.queue, &readback->queued);
     unqueued.latest_launch = unqueued.directory = NULL;
 }

@@ -7,7 +7,7 @@ import zoo
 HABITS = zoo.KERNELS / "habits.cu"
 
 
-@pytest.mark.parametrize("habit", ["strides", "threads", "many", "reset", "fork"])
+@pytest.mark.parametrize("habit", ["strides", "threads", "waited-threads", "many", "reset", "fork"])
 def test_probes_count_each_launch_as_the_other_collectors_do(kernhone, device, habit):
     def totals(*options):
         report = kernhone.json("memory", "--device", device, *options, HABITS, "--", habit, 20)
