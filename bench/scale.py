@@ -45,12 +45,19 @@ def timed(*command):
 
 def measure(kernhone, command, launches, kernels, alone_kib):
     program = ("--", "./program", launches, kernels)
-    resident, seconds = timed(kernhone, command, "--output=out.json", *program)
+    resident, seconds = timed(
+        kernhone, command, "--output=out.json", f"--save={launches}.run", *program
+    )
     found = json.loads(Path("out.json").read_text())["kernels"]
     if (sum(each["launches"] for each in found), len(found)) != (launches, kernels):
         raise SystemExit(f"{command} lost launches or kernels")
-    report_seconds = statistics.median(timed(kernhone, "report")[1] for _ in range(5))
-    return (int(resident) - alone_kib) / 1024, seconds, report_seconds
+    return (int(resident) - alone_kib) / 1024, seconds
+
+
+def time_reports(kernhone, sizes):
+    """In turns, so that a change in the machine's speed falls on both."""
+    turns = [[timed(kernhone, "report", f"{size[0]}.run")[1] for size in sizes] for _ in range(9)]
+    return [statistics.median(each) for each in zip(*turns, strict=True)]
 
 
 def main():
@@ -73,10 +80,11 @@ def main():
                 measure(options.kernhone, command, *size, kib)
                 for size, kib in zip(sizes, alone, strict=True)
             )
+            short, long = time_reports(options.kernhone, sizes)
             print(
                 f"{command:8} adds {large[0]:.1f} MiB; the run takes {large[1]:.1f} s "
-                f"({large[1] / small[1]:.1f}x a tenth's), its report {large[2]:.2f} s "
-                f"({large[2] / small[2]:.1f}x)",
+                f"({large[1] / small[1]:.1f}x a tenth's), its report {long:.2f} s "
+                f"({long / short:.1f}x)",
                 flush=True,
             )
 

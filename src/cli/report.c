@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "cli/show.h"
 #include "run/merge.h"
 #include "run/store.h"
@@ -22,6 +24,8 @@ static struct run *open_merged(const struct arguments *arguments, struct error *
 }
 
 static int report(struct arguments *arguments, struct error *error) {
+    // glibc's fast bins make a second pass over all that is freed: an eighth of a large report.
+    mallopt(M_MXFAST, 0);
     bool compares = arguments_value(arguments, "--compare");
     size_t count = arguments->word_count;
     if (compares && count != 1 && count != 2) {
