@@ -21,6 +21,12 @@ def habit(kernhone, command, words, *options, status=0):
     return report
 
 
+@pytest.mark.parametrize("name", ["brief-threads", "waited-threads"])
+def test_a_trace_loses_nothing_when_streams_end(kernhone, name):
+    (kernel,) = habit(kernhone, "trace", f"{name} 25")["kernels"]
+    assert kernel["launches"] == 25 * 20 * 4
+
+
 def test_a_trace_has_each_launch_of_a_graph_in_order(kernhone):
     launches = habit(kernhone, "trace", "graph 2", "--per-launch")["kernels"]
     assert [launch["name"][:5] for launch in launches] == ["sprea", "clear", "sprea"] * 2
