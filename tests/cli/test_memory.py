@@ -119,6 +119,11 @@ def test_streams_may_end_at_any_moment(habits, habit):
     assert loads(habits(habit, count=25)) == [25 * 20 * (1 + 2 + 3 + 4)]
 
 
+def test_a_pool_that_one_thread_fills_costs_the_others_no_launch(habits):
+    report = habits("hoard", count=4)
+    assert (loads(report), report["unprobed"]) == ([4 * (16384 + 4 * 2)], [])
+
+
 def test_the_collectors_memory_does_not_grow_with_launches(kernhone, device):
     done = kernhone("memory", "--device", device, "--format", "json", HABITS, "--", "many", 100000)
     assert loads(json.loads(done.stdout)) == [150000]

@@ -26,6 +26,8 @@ __global__ void meet(volatile int *own, volatile int *other) {
     while (!*other) continue;
 }
 
+constexpr int POOL_PAGES = 16384; // the collector's; a launch of `spread` takes one
+
 static float *in, *out;
 
 static void launch(int stride, cudaStream_t stream = 0) {
@@ -114,6 +116,21 @@ static void clear_on_own_stream() {
     clear<<<1, 32, 0, cudaStreamPerThread>>>(out + 4096);
 }
 
+// One thread fills the collector's pool from a stream, which it destroys as others ask for room.
+static void hoard(int rounds) {
+    for (int round = 0; round < rounds; round++) {
+        cudaStream_t stream;
+        cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+        for (int at = 0; at < POOL_PAGES; at++) launch(1, stream);
+        std::thread others[4];
+        for (std::thread &other : others) other = std::thread(launch, 2, cudaStreamPerThread);
+        usleep(round % 8 * 250);
+        cudaStreamDestroy(stream);
+        for (std::thread &other : others) other.join();
+        cudaDeviceSynchronize();
+    }
+}
+
 static void meeting() {
     int *flags = (int *)out;
     cudaStream_t first, second;
@@ -190,6 +207,7 @@ int main(int argc, char **argv) {
     if (is("brief-threads")) brief_threads(count, nullptr);
     if (is("waited-threads")) brief_threads(count, [] { cudaDeviceSynchronize(); });
     if (is("crowded-threads")) brief_threads(count, clear_on_own_stream);
+    if (is("hoard")) hoard(count);
     if (is("meeting")) meeting();
     if (is("marked")) marked();
     if (is("workers")) workers(count);

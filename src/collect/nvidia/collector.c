@@ -272,7 +272,7 @@ static void on_stream_waited(const Sanitizer_SynchronizeData *waited) {
 
 static void on_stream_ending(const Sanitizer_ResourceStreamData *ending) {
     struct readback *readback = find_readback(ending->context);
-    if (readback) readback_finish(readback, ending->hStream);
+    if (readback) readback_stream_ending(readback, ending->hStream);
 }
 
 static void on_context_wait(const Sanitizer_CallbackData *call) {

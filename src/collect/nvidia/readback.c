@@ -3,13 +3,17 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "base/array.h"
+#include "base/clock.h"
 #include "collect/nvidia/counted.h"
 #include "collect/nvidia/pool.h"
 
 enum { PAGE_BYTES = TABLE_ALIGNMENT, FIRST_DIRECTORY_SHIFT = 7 };
+// A wait for another thread must end, since that thread may in turn be waiting for this one.
+enum { PATIENCE_SECONDS = 10, PAUSE_MICROSECONDS = 100 };
 
 // Pages that the device may still write to: a launch's table, or a graph's directory.
 struct pending {
@@ -23,6 +27,12 @@ struct pending {
 
 struct queue {
     struct pending *first, *last;
+};
+
+// A stream that one thread is waiting for, and that another may want to destroy.
+struct loan {
+    struct loan *next;
+    Sanitizer_StreamHandle stream;
 };
 
 struct readback {
@@ -41,6 +51,8 @@ struct readback {
     struct pool pool;
     struct queue queued;
     struct queue finished; // their streams may be gone
+    struct loan *loans;
+    _Atomic uint64_t unread; // in either queue, or taken out by a thread that is not done with them
 };
 
 // Between the driver's callbacks before and after queueing a launch or a graph.
@@ -69,6 +81,11 @@ static void move_all(struct readback *readback, struct queue *from, struct queue
     pthread_mutex_lock(&readback->lock);
     for (struct pending *pending; (pending = take_first(from));) append(to, pending);
     pthread_mutex_unlock(&readback->lock);
+}
+
+static bool pause_before(double deadline) {
+    usleep(PAUSE_MICROSECONDS);
+    return now_seconds() < deadline;
 }
 
 static char *pages_in(char *memory, const struct pending *pending) {
@@ -195,6 +212,7 @@ static void read_tables(struct readback *readback, struct queue mine,
     for (struct pending *pending; (pending = take_first(&mine));) {
         pool_give_back(&readback->pool, pending->first_page, pending->page_count);
         free(pending);
+        readback->unread--;
     }
     pthread_mutex_unlock(&readback->lock);
 }
@@ -205,10 +223,48 @@ void readback_stream(struct readback *readback, Sanitizer_StreamHandle stream) {
 }
 
 // If the wait fails, the context is broken, and so the later copy fails too and says why.
-void readback_finish(struct readback *readback, Sanitizer_StreamHandle stream) {
+static void finish(struct readback *readback, Sanitizer_StreamHandle stream) {
     struct queue mine = take_queued(readback, stream, 0);
     if (mine.first) sanitizerStreamSynchronize(stream);
     move_all(readback, &mine, &readback->finished);
+}
+
+static bool is_lent(struct readback *readback, Sanitizer_StreamHandle stream) {
+    pthread_mutex_lock(&readback->lock);
+    const struct loan *loan = readback->loans;
+    while (loan && loan->stream != stream) loan = loan->next;
+    pthread_mutex_unlock(&readback->lock);
+    return loan != NULL;
+}
+
+void readback_stream_ending(struct readback *readback, Sanitizer_StreamHandle stream) {
+    finish(readback, stream);
+    if (!is_lent(readback, stream)) return;
+    // However long its kernels take, the borrower is about to return once they are done.
+    sanitizerStreamSynchronize(stream);
+    double deadline = now_seconds() + PATIENCE_SECONDS;
+    while (is_lent(readback, stream) && pause_before(deadline)) continue;
+}
+
+// Borrows the stream of a launch that was queued no later than `turn`, if there is one.
+static bool borrow(struct readback *readback, struct loan *loan, uint64_t turn) {
+    pthread_mutex_lock(&readback->lock);
+    const struct pending *pending = readback->queued.first;
+    while (pending && pending->turn > turn) pending = pending->next;
+    if (pending) {
+        *loan = (struct loan){readback->loans, pending->stream};
+        readback->loans = loan;
+    }
+    pthread_mutex_unlock(&readback->lock);
+    return pending != NULL;
+}
+
+static void end_loan(struct readback *readback, const struct loan *loan) {
+    pthread_mutex_lock(&readback->lock);
+    struct loan **link = &readback->loans;
+    while (*link != loan) link = &(*link)->next;
+    *link = loan->next;
+    pthread_mutex_unlock(&readback->lock);
 }
 
 static Sanitizer_StreamHandle default_stream(const struct readback *readback) {
@@ -228,16 +284,9 @@ void readback_context_waited(struct readback *readback) {
 
 static void finish_all(struct readback *readback) {
     // Other threads may go on launching; the streams that were in use are enough.
-    ARRAY(Sanitizer_StreamHandle) streams = {0};
-    pthread_mutex_lock(&readback->lock);
-    for (const struct pending *pending = readback->queued.first; pending; pending = pending->next) {
-        bool known = false;
-        ARRAY_EACH (stream, &streams) known |= *stream == pending->stream;
-        if (!known && !ARRAY_PUSH(&streams, pending->stream)) break;
-    }
-    pthread_mutex_unlock(&readback->lock);
-    ARRAY_EACH (stream, &streams) readback_finish(readback, *stream);
-    ARRAY_FREE(&streams);
+    uint64_t turn = turn_count;
+    for (struct loan loan; borrow(readback, &loan, turn); end_loan(readback, &loan))
+        finish(readback, loan.stream);
 }
 
 void readback_all(struct readback *readback) {
@@ -256,8 +305,12 @@ static bool find_room(struct readback *readback, struct pending *pending) {
     if (take_pages(readback, pending)) return true;
     read_tables(readback, take_queued(readback, pending->stream, 0), pending->stream);
     if (take_pages(readback, pending)) return true;
-    finish_all(readback);
-    read_tables(readback, (struct queue){0}, pending->stream);
+    double deadline = now_seconds() + PATIENCE_SECONDS;
+    do {
+        finish_all(readback);
+        read_tables(readback, (struct queue){0}, pending->stream);
+        if (take_pages(readback, pending)) return true;
+    } while (readback->unread && pause_before(deadline));
     return take_pages(readback, pending);
 }
 
@@ -335,8 +388,10 @@ void readback_withdraw(const char *reason) {
 
 void readback_queued(struct readback *readback) {
     turn_seen = ++turn_count;
-    for (struct pending *pending = unqueued.queue.first; pending; pending = pending->next)
+    for (struct pending *pending = unqueued.queue.first; pending; pending = pending->next) {
         pending->turn = turn_seen;
+        readback->unread++;
+    }
     move_all(readback, &unqueued.queue, &readback->queued);
     unqueued.latest_launch = unqueued.directory = NULL;
 }

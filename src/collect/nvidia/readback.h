@@ -42,7 +42,8 @@ void readback_stream(struct readback *readback, Sanitizer_StreamHandle stream);
 void readback_all(struct readback *readback);
 // Waits for the stream, and leaves its tables to the next reading. When a thread ends, the driver
 // destroys its stream under a lock that comes after the one a copy takes: a copy could deadlock.
-void readback_finish(struct readback *readback, Sanitizer_StreamHandle stream);
+// It also waits for any thread that is using the stream to make room in the pool.
+void readback_stream_ending(struct readback *readback, Sanitizer_StreamHandle stream);
 
 // Around the program's wait for a whole context. It reads what was queued before, and touches none
 // of those streams, since other threads may be destroying them.

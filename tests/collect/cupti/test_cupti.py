@@ -27,6 +27,14 @@ def test_a_trace_loses_nothing_when_streams_end(kernhone, name):
     assert kernel["launches"] == 25 * 20 * 4
 
 
+@pytest.mark.counters
+@pytest.mark.parametrize("command", ["metrics", "lines"])
+@pytest.mark.parametrize("name", ["brief-threads", "waited-threads"])
+def test_counters_lose_nothing_when_streams_end(kernhone, command, name):
+    report = habit(kernhone, command, f"{name} 5", "--timeout", 60)
+    assert ([each["launches"] for each in report["kernels"]], report["unprobed"]) == ([400], [])
+
+
 def test_a_trace_has_each_launch_of_a_graph_in_order(kernhone):
     launches = habit(kernhone, "trace", "graph 2", "--per-launch")["kernels"]
     assert [launch["name"][:5] for launch in launches] == ["sprea", "clear", "sprea"] * 2
